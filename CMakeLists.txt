@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+
+# No language and no VERSION here: either would set cache variables of a project that includes this.
+project(cupola LANGUAGES NONE)
+
+add_library(cupola INTERFACE)
+add_library(cupola::cupola ALIAS cupola)
+target_include_directories(cupola INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(cupola INTERFACE cxx_std_17 cuda_std_17)
+
+add_library(cupola_tbb INTERFACE)
+add_library(cupola::tbb ALIAS cupola_tbb)
+set_target_properties(cupola_tbb PROPERTIES EXPORT_NAME tbb)
+target_link_libraries(cupola_tbb INTERFACE cupola TBB::tbb)
+
+if(PROJECT_IS_TOP_LEVEL)
+  enable_language(CXX)
+  set(CUPOLA_BUILD "" CACHE STRING "What to build, if anything: any of examples;test;bench")
+endif()
+
+if(PROJECT_IS_TOP_LEVEL OR CUPOLA_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND CUPOLA_BUILD)
+  include(cmake/develop.cmake)
+  foreach(part IN LISTS CUPOLA_BUILD)
+    add_subdirectory(${part})
+  endforeach()
+endif()

@@ -1,0 +1,49 @@
+#pragma once
+
+// Everything that depends on which compiler is running.
+
+#include <cupola/version.hpp>
+
+#if defined(__CUDACC__)
+#define CUPOLA_HOST_DEVICE __host__ __device__
+#define CUPOLA_DEVICE __device__ __forceinline__
+#else
+#define CUPOLA_HOST_DEVICE
+#endif
+
+// Goes before a host-device template that calls code which may exist on one side only.
+#if defined(__NVCC__) && !defined(__CUDACC_RTC__)
+#define CUPOLA_CALLS_USER_CODE _Pragma("nv_exec_check_disable")
+#else
+#define CUPOLA_CALLS_USER_CODE
+#endif
+
+// The toolkit whose assembler gets the PTX, such as 1208 for 12.8.
+#if defined(__CUDACC_VER_MAJOR__)
+#define CUPOLA_TOOLKIT (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__)
+#elif defined(__CUDA__)
+#define CUPOLA_TOOLKIT (CUDA_VERSION / 1000 * 100 + CUDA_VERSION % 1000 / 10)
+#else
+#define CUPOLA_TOOLKIT 0
+#endif
+
+// The GPU being compiled for, such as 90 for sm_90; 0 while compiling for the host.
+#if defined(__CUDA_ARCH__)
+#define CUPOLA_SM (__CUDA_ARCH__ / 10)
+#else
+#define CUPOLA_SM 0
+#endif
+
+// nvcc claims this builtin for the device too, where a call silently empties the whole kernel.
+#if CUPOLA_SM == 0 && defined(__has_builtin)
+#if __has_builtin(__builtin_clear_padding)
+#define CUPOLA_CLEAR_PADDING(object) __builtin_clear_padding(object)
+#endif
+#endif
+
+// Marks a function so that generating a host call to it fails the build with `message`.
+#if defined(__GNUC__)
+#define CUPOLA_ERROR_IF_CALLED(message) __attribute__((error(message)))
+#else
+#define CUPOLA_ERROR_IF_CALLED(message)
+#endif

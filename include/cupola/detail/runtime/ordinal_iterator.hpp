@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cupola/version.hpp>
+
+#include <cstddef>
+#include <iterator>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+/// A random-access iterator over `T(0)`, `T(1)` and so on.
+template <class T>
+class ordinal_iterator {
+  using self = ordinal_iterator;
+
+ public:
+  using iterator_category = std::random_access_iterator_tag;
+  using value_type = T;
+  using difference_type = std::ptrdiff_t;
+  using reference = T;
+
+  /// Holds the value itself, so that `->` outlives the temporary of a reverse iterator.
+  struct pointer {
+    T value;
+    constexpr const T* operator->() const noexcept { return &value; }
+  };
+
+  constexpr ordinal_iterator() noexcept = default;
+  constexpr explicit ordinal_iterator(difference_type at) noexcept : at_(at) {}
+
+  constexpr T operator*() const noexcept { return T(static_cast<int>(at_)); }
+  constexpr pointer operator->() const noexcept { return {**this}; }
+  constexpr T operator[](difference_type n) const noexcept { return *(*this + n); }
+
+  constexpr self& operator+=(difference_type n) noexcept { return *this = *this + n; }
+  constexpr self& operator-=(difference_type n) noexcept { return *this += -n; }
+  constexpr self& operator++() noexcept { return *this += 1; }
+  constexpr self& operator--() noexcept { return *this -= 1; }
+  constexpr self operator++(int) noexcept { return self(at_++); }
+  constexpr self operator--(int) noexcept { return self(at_--); }
+
+  friend constexpr self operator+(self a, difference_type n) noexcept { return self(a.at_ + n); }
+  friend constexpr self operator+(difference_type n, self a) noexcept { return a + n; }
+  friend constexpr self operator-(self a, difference_type n) noexcept { return a + -n; }
+  friend constexpr difference_type operator-(self a, self b) noexcept { return a.at_ - b.at_; }
+
+  friend constexpr bool operator==(self a, self b) noexcept { return a.at_ == b.at_; }
+  friend constexpr bool operator!=(self a, self b) noexcept { return a.at_ != b.at_; }
+  friend constexpr bool operator<(self a, self b) noexcept { return a.at_ < b.at_; }
+  friend constexpr bool operator>(self a, self b) noexcept { return a.at_ > b.at_; }
+  friend constexpr bool operator<=(self a, self b) noexcept { return a.at_ <= b.at_; }
+  friend constexpr bool operator>=(self a, self b) noexcept { return a.at_ >= b.at_; }
+
+ private:
+  difference_type at_ = 0;
+};
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

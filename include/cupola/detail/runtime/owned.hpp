@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cupola/detail/runtime/context.hpp>
+#include <cupola/error.hpp>
+
+#include <utility>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+inline cudaError_t destroy(cudaStream_t stream) noexcept { return cudaStreamDestroy(stream); }
+inline cudaError_t destroy(cudaEvent_t event) noexcept { return cudaEventDestroy(event); }
+
+/// The sole owner of a stream or an event. It remembers the context, since no call tells an event's.
+template <class Handle>
+class owned {
+ public:
+  owned() = default;
+  owned(Handle handle, context home) noexcept : handle_(handle), home_(home) {}
+
+  /// Owns what `create(&handle)` makes in the current context.
+  template <class Create>
+  static owned make(const char* call, Create create) {
+    Handle handle = nullptr;
+    check(create(&handle), call);
+    owned result(handle, nullptr);
+    result.home_ = current_context();
+    return result;
+  }
+
+  owned(owned&& other) noexcept : handle_(other.release()), home_(other.home_) {}
+
+  owned& operator=(owned&& other) noexcept {
+    owned taken(std::move(other));
+    std::swap(handle_, taken.handle_);
+    std::swap(home_, taken.home_);
+    return *this;
+  }
+
+  // Failures are dropped: after `main` the runtime may be gone, and the handle with it.
+  ~owned() {
+    if (handle_ == nullptr) return;
+    try {
+      const context_guard at_home(home_);
+      forget(destroy(handle_));
+    } catch (...) {
+      forget(destroy(handle_));
+    }
+  }
+
+  Handle get() const noexcept { return handle_; }
+  context home() const noexcept { return home_; }
+  Handle release() noexcept { return std::exchange(handle_, nullptr); }
+
+ private:
+  Handle handle_ = nullptr;
+  context home_ = nullptr;
+};
+
+inline owned<cudaEvent_t> make_event(unsigned flags) {
+  return owned<cudaEvent_t>::make("cudaEventCreateWithFlags", [=](cudaEvent_t* event) {
+    return cudaEventCreateWithFlags(event, flags);
+  });
+}
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

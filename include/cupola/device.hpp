@@ -1,0 +1,173 @@
+#pragma once
+
+#include <cupola/detail/runtime/attributes.hpp>
+#include <cupola/detail/runtime/context.hpp>
+#include <cupola/detail/runtime/ordinal_iterator.hpp>
+#include <cupola/error.hpp>
+
+#include <cstddef>
+#include <stdexcept>
+#include <string>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+
+/// A GPU's architecture, such as `{9, 0}`. Newer ones compare greater.
+struct compute_capability {
+  int major;
+  int minor;
+
+  using self = compute_capability;
+  friend constexpr bool operator<(self a, self b) noexcept {
+    return a.major != b.major ? a.major < b.major : a.minor < b.minor;
+  }
+  friend constexpr bool operator>(self a, self b) noexcept { return b < a; }
+  friend constexpr bool operator<=(self a, self b) noexcept { return !(b < a); }
+  friend constexpr bool operator>=(self a, self b) noexcept { return !(a < b); }
+  friend constexpr bool operator!=(self a, self b) noexcept { return a < b || b < a; }
+  friend constexpr bool operator==(self a, self b) noexcept { return !(a != b); }
+};
+
+/// The ordinal of a GPU. Of its queries, only `free_memory` creates a context.
+class device {
+ public:
+  using attrs = detail::attribute_table;
+
+  constexpr explicit device(int ordinal) noexcept : ordinal_(ordinal) {}
+
+  /// The calling thread's current device.
+  static device current() {
+    int ordinal = 0;
+    check(cudaGetDevice(&ordinal), "cudaGetDevice");
+    return device(ordinal);
+  }
+
+  constexpr int get() const noexcept { return ordinal_; }
+
+  /// An attribute, as the `bool`, enum or integer that it is.
+  template <cudaDeviceAttr Attribute>
+  auto attr(detail::attribute<Attribute> which = {}) const {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, which, ordinal_), "cudaDeviceGetAttribute");
+    return static_cast<decltype(attrs::type_of(which))>(value);
+  }
+
+  std::string name() const { return properties().name; }
+  cudaUUID_t uuid() const { return properties().uuid; }
+
+  /// Such as "0000:3B:00.0".
+  std::string pci_bus_id() const {
+    char id[32] = {};
+    check(cudaDeviceGetPCIBusId(id, sizeof id, ordinal_), "cudaDeviceGetPCIBusId");
+    return id;
+  }
+
+  cupola::compute_capability compute_capability() const {
+    return {attr(attrs::compute_capability_major), attr(attrs::compute_capability_minor)};
+  }
+
+  /// In bytes.
+  std::size_t total_memory() const { return properties().totalGlobalMem; }
+  std::size_t free_memory() const;
+
+  /// Whether kernels on this device can be given access to the memory of `peer`.
+  bool can_access(device peer) const {
+    int can = 0;
+    check(cudaDeviceCanAccessPeer(&can, ordinal_, peer.ordinal_), "cudaDeviceCanAccessPeer");
+    return can != 0 || peer == *this;
+  }
+
+  friend constexpr bool operator==(device a, device b) noexcept { return a.get() == b.get(); }
+  friend constexpr bool operator!=(device a, device b) noexcept { return a.get() != b.get(); }
+  friend constexpr bool operator<(device a, device b) noexcept { return a.get() < b.get(); }
+  friend constexpr bool operator>(device a, device b) noexcept { return a.get() > b.get(); }
+  friend constexpr bool operator<=(device a, device b) noexcept { return a.get() <= b.get(); }
+  friend constexpr bool operator>=(device a, device b) noexcept { return a.get() >= b.get(); }
+
+ private:
+  cudaDeviceProp properties() const {
+    cudaDeviceProp all{};
+    check(cudaGetDeviceProperties(&all, ordinal_), "cudaGetDeviceProperties");
+    return all;
+  }
+
+  int ordinal_;
+};
+
+/// Makes a device current for a scope. Afterwards the thread has the very context that it had
+/// before, or none if it had none.
+class device_guard {
+ public:
+  [[nodiscard]] explicit device_guard(device target) : guard_(context_on(target)) {}
+
+ private:
+  static detail::context context_on(device target) {
+    const detail::context current = detail::current_context();
+    const bool is_there = current != nullptr && device::current() == target;
+    return is_there ? current : detail::primary_context(target.get());
+  }
+
+  detail::context_guard guard_;
+};
+
+inline std::size_t device::free_memory() const {
+  const device_guard here(*this);
+  std::size_t available = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&available, &total), "cudaMemGetInfo");
+  return available;
+}
+
+/// The type of `devices`.
+class device_range {
+ public:
+  using value_type = device;
+  using size_type = std::size_t;
+  using iterator = detail::ordinal_iterator<device>;
+  using const_iterator = iterator;
+
+  /// Why the range is empty: no driver, a stub of one, or no GPU. Success if it is not.
+  cudaError_t status() const { return count().status; }
+
+  size_type size() const { return static_cast<size_type>(count().devices); }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+
+  constexpr iterator begin() const noexcept { return iterator(0); }
+  iterator end() const { return iterator(count().devices); }
+
+  constexpr device operator[](size_type index) const noexcept {
+    return device(static_cast<int>(index));
+  }
+
+  /// Throws `std::out_of_range` if there is no such device.
+  device at(size_type index) const {
+    if (index < size()) return (*this)[index];
+    throw std::out_of_range("cupola::devices.at(" + std::to_string(index) + "): " +
+                            (empty() ? cudaGetErrorString(status())
+                                     : "the last device is " + std::to_string(size() - 1)));
+  }
+
+ private:
+  struct census {
+    int devices;
+    cudaError_t status;
+  };
+
+  static census count() {
+    int found = 0;
+    const cudaError_t status = cudaGetDeviceCount(&found);
+    if (status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary ||
+        status == cudaErrorNoDevice) {
+      detail::forget(status);
+      return {0, status};
+    }
+    check(status, "cudaGetDeviceCount");
+    return {found, status};
+  }
+};
+
+/// The GPUs that this process can see. It asks the runtime on each use, and never before.
+inline constexpr device_range devices{};
+
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

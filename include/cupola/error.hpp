@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cupola/version.hpp>
+
+#include <cuda_runtime_api.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+
+/// A failed CUDA call, or a misuse of a device, stream or event.
+class cuda_error : public std::runtime_error {
+ public:
+  /// The message is "`call`: name of `status` (its description): `cause`".
+  cuda_error(cudaError_t status, const std::string& call, const std::string& cause = {})
+      : std::runtime_error(call + ": " + cudaGetErrorName(status) + " (" +
+                           cudaGetErrorString(status) + ")" + (cause.empty() ? "" : ": ") + cause),
+        status_(status) {}
+
+  cudaError_t status() const noexcept { return status_; }
+
+ private:
+  cudaError_t status_;
+};
+
+namespace detail {
+
+/// Takes a failure off the runtime's record, but leaves a different error that is waiting there.
+inline void forget(cudaError_t status) noexcept {
+  if (status != cudaSuccess && cudaPeekAtLastError() == status) {
+    static_cast<void>(cudaGetLastError());
+  }
+}
+
+[[noreturn]] inline void fail(cudaError_t status, const char* call, const char* cause = "") {
+  forget(status);
+  throw cuda_error(status, call, cause);
+}
+
+}  // namespace detail
+
+/// Throws `cuda_error` unless `status` is success. The error does not linger as the runtime's last.
+inline void check(cudaError_t status, const char* what) {
+  if (status != cudaSuccess) detail::fail(status, what);
+}
+
+namespace detail {
+
+/// The answer of a query. "Not ready" is no failure, and the runtime keeps no record of it.
+inline bool is_done(cudaError_t status, const char* call) {
+  if (status == cudaErrorNotReady) return false;
+  check(status, call);
+  return true;
+}
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

@@ -1,0 +1,247 @@
+#pragma once
+
+#include <cupola/detail/runtime/owned.hpp>
+#include <cupola/device.hpp>
+#include <cupola/error.hpp>
+#include <cupola/stream.hpp>
+
+#include <chrono>
+#include <string>
+#include <thread>
+#include <type_traits>
+#include <utility>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+/// The handle, unless there is none.
+inline cudaEvent_t present(cudaEvent_t event) {
+  if (event != nullptr) return event;
+  throw cuda_error(cudaErrorInvalidResourceHandle, "cupola::event",
+                   "it is empty: uninitialized, moved from or released");
+}
+
+/// The runtime refuses its `External` flags outside a capture.
+inline bool is_capturing(cudaStream_t stream) {
+  auto status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
+  return status != cudaStreamCaptureStatusNone;
+}
+
+inline void record(cudaEvent_t event, stream_ref on, bool external) {
+  const context_guard there(context_of(on));
+  const unsigned flags = external && is_capturing(on) ? cudaEventRecordExternal : 0;
+  const cudaError_t status = cudaEventRecordWithFlags(present(event), on, flags);
+  if (status == cudaErrorInvalidResourceHandle) {
+    forget(status);
+    throw cuda_error(status, "cudaEventRecordWithFlags",
+                     "the stream is on device " + std::to_string(device::current().get()) +
+                         ", and the event was made on another device or in another context");
+  }
+  check(status, "cudaEventRecordWithFlags");
+}
+
+inline void wait(stream_ref waiter, cudaEvent_t event, bool external) {
+  const context_guard there(context_of(waiter));
+  const unsigned flags = external && is_capturing(waiter) ? cudaEventWaitExternal : 0;
+  check(cudaStreamWaitEvent(waiter, present(event), flags), "cudaStreamWaitEvent");
+}
+
+}  // namespace detail
+
+/// An event that something else owns. One that was never recorded counts as done.
+class event_ref {
+ public:
+  // A template, so that 0 and nullptr do not convert.
+  template <class Handle, std::enable_if_t<std::is_same_v<Handle, cudaEvent_t>, int> = 0>
+  constexpr event_ref(Handle handle) noexcept : handle_(handle) {}
+
+  constexpr cudaEvent_t get() const noexcept { return handle_; }
+  constexpr explicit operator bool() const noexcept { return handle_ != nullptr; }
+
+  /// Marks the work that `on` holds now. The stream must be of the event's device.
+  void record(stream_ref on) const { detail::record(handle_, on, false); }
+
+  /// The same, but a capture makes it a node of the graph, so that each replay records the event.
+  void record_external(stream_ref on) const { detail::record(handle_, on, true); }
+
+  /// Blocks the host until the marked work is done.
+  void wait() const { check(cudaEventSynchronize(detail::present(handle_)), "cudaEventSynchronize"); }
+
+  /// Blocks the host for `timeout` at most, and returns whether the work is done.
+  template <class Rep, class Period>
+  bool wait_for(std::chrono::duration<Rep, Period> timeout) const {
+    using seconds = std::chrono::duration<double>;  // holds `duration::max()` without overflow
+    const auto start = std::chrono::steady_clock::now();
+    while (!ready()) {
+      const seconds waited = std::chrono::steady_clock::now() - start;
+      if (!(waited < seconds(timeout))) return false;
+      // CUDA has no timed wait. Poll hard while the work may be short, then leave the CPU alone.
+      if (waited > std::chrono::milliseconds(1)) {
+        std::this_thread::sleep_for(std::chrono::microseconds(50));
+      }
+    }
+    return true;
+  }
+
+  bool ready() const {
+    return detail::is_done(cudaEventQuery(detail::present(handle_)), "cudaEventQuery");
+  }
+
+ private:
+  cudaEvent_t handle_;
+};
+
+constexpr bool operator==(event_ref a, event_ref b) noexcept { return a.get() == b.get(); }
+constexpr bool operator!=(event_ref a, event_ref b) noexcept { return a.get() != b.get(); }
+
+inline void stream_ref::wait(event_ref event) const { detail::wait(*this, event.get(), false); }
+inline void stream_ref::wait_external(event_ref event) const {
+  detail::wait(*this, event.get(), true);
+}
+inline void stream::wait(event_ref event) const { view().wait(event); }
+inline void stream::wait_external(event_ref event) const { view().wait_external(event); }
+
+enum class event_flags : unsigned {
+  none = 0,
+  blocking_sync = cudaEventBlockingSync,  ///< `wait()` sleeps instead of spinning
+  interprocess = cudaEventInterprocess,   ///< can be exported; not for a `timed_event`
+};
+
+constexpr event_flags operator|(event_flags a, event_flags b) noexcept {
+  return static_cast<event_flags>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
+}
+
+namespace detail {
+
+/// What `event` and `timed_event` share.
+template <class Event, unsigned Timing>
+class event_owner {
+ public:
+  using flags = event_flags;
+
+  /// Makes an event on the device of `on`, and records it there.
+  explicit event_owner(stream_ref on, flags options = flags::none) {
+    const context_guard there(context_of(on));
+    create(options);
+    check(cudaEventRecord(get(), on), "cudaEventRecord");
+  }
+
+  /// Makes an event that is not recorded yet.
+  explicit event_owner(device on, flags options = flags::none) {
+    const device_guard there(on);
+    create(options);
+  }
+
+  explicit event_owner(uninit_t) noexcept {}
+
+  /// Takes ownership.
+  static Event from_native_handle(cudaEvent_t handle) noexcept {
+    Event result(uninit);
+    result.owned_ = owned<cudaEvent_t>(handle, nullptr);
+    return result;
+  }
+
+  /// Gives up ownership, and leaves this empty.
+  [[nodiscard]] cudaEvent_t release() noexcept { return owned_.release(); }
+
+  cudaEvent_t get() const noexcept { return owned_.get(); }
+  operator event_ref() const noexcept { return get(); }
+  explicit operator bool() const noexcept { return get() != nullptr; }
+
+  void record(stream_ref on) const { event_ref(get()).record(on); }
+  void record_external(stream_ref on) const { event_ref(get()).record_external(on); }
+  void wait() const { event_ref(get()).wait(); }
+  bool ready() const { return event_ref(get()).ready(); }
+
+  template <class Rep, class Period>
+  bool wait_for(std::chrono::duration<Rep, Period> timeout) const {
+    return event_ref(get()).wait_for(timeout);
+  }
+
+ protected:
+  owned<cudaEvent_t> owned_;
+
+ private:
+  void create(flags options) {
+    const unsigned bits = static_cast<unsigned>(options) | Timing;
+    if ((bits & (cudaEventInterprocess | cudaEventDisableTiming)) == cudaEventInterprocess) {
+      throw cuda_error(cudaErrorInvalidValue, "cupola::timed_event",
+                       "an interprocess event cannot be timed; use cupola::event");
+    }
+    owned_ = make_event(bits);
+  }
+};
+
+}  // namespace detail
+
+/// Owns an event with timing off, which is several times cheaper to record.
+class event : public detail::event_owner<event, cudaEventDisableTiming> {
+ public:
+  using event_owner::event_owner;
+
+  /// Bytes to send to another process, for `from_ipc_handle`. Keep the event alive meanwhile.
+  cudaIpcEventHandle_t ipc_handle() const {
+    const detail::context_guard at_home(owned_.home());
+    cudaIpcEventHandle_t handle{};
+    const cudaError_t status = cudaIpcGetEventHandle(&handle, detail::present(get()));
+    if (status != cudaSuccess) {
+      detail::fail(status, "cudaIpcGetEventHandle", "only an interprocess event can be exported");
+    }
+    return handle;
+  }
+
+  /// Opens, on device `on`, an event that another process has exported.
+  static event from_ipc_handle(device on, const cudaIpcEventHandle_t& handle) {
+    const device_guard there(on);
+    event result(uninit);
+    result.owned_ = detail::owned<cudaEvent_t>::make(
+        "cudaIpcOpenEventHandle",
+        [&](cudaEvent_t* opened) { return cudaIpcOpenEventHandle(opened, handle); });
+    return result;
+  }
+};
+
+/// Owns an event that notes when the GPU reaches it.
+class timed_event : public detail::event_owner<timed_event, cudaEventDefault> {
+ public:
+  using event_owner::event_owner;
+
+  /// The GPU time between two events of one device, to about half a microsecond. It never blocks:
+  /// it throws `cuda_error` unless both are recorded and done.
+  friend std::chrono::nanoseconds operator-(const timed_event& end, const timed_event& start) {
+    const detail::context_guard at_home(end.owned_.home());
+    float milliseconds = 0;
+    const cudaError_t status = cudaEventElapsedTime(&milliseconds, detail::present(start.get()),
+                                                    detail::present(end.get()));
+    if (status != cudaSuccess) detail::fail(status, "cudaEventElapsedTime", cause_of(status));
+    const std::chrono::duration<double, std::milli> elapsed(milliseconds);
+    return std::chrono::round<std::chrono::nanoseconds>(elapsed);
+  }
+
+ private:
+  static const char* cause_of(cudaError_t status) {
+    if (status == cudaErrorNotReady) return "an event is not finished; wait() for it first";
+    if (status != cudaErrorInvalidResourceHandle) return "";
+    return "an event was never recorded or has timing off, or the two are on different devices";
+  }
+};
+
+/// The GPU time of what `work(on)`, or `work()`, enqueues on the stream. Blocks until that is done.
+template <class Work>
+std::chrono::nanoseconds gpu_time(stream_ref on, Work&& work) {
+  const timed_event end(on);  // made before the clock starts, so that making it is not timed
+  const timed_event start(on);
+  if constexpr (std::is_invocable_v<Work, stream_ref>) {
+    std::forward<Work>(work)(on);
+  } else {
+    std::forward<Work>(work)();
+  }
+  end.record(on);
+  end.wait();
+  return end - start;
+}
+
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

@@ -1,0 +1,189 @@
+#pragma once
+
+#include <cupola/detail/runtime/context.hpp>
+#include <cupola/detail/runtime/owned.hpp>
+#include <cupola/device.hpp>
+#include <cupola/error.hpp>
+
+#include <type_traits>
+#include <utility>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+
+/// Makes an owner that holds nothing yet.
+struct uninit_t {
+  explicit uninit_t() = default;
+};
+inline constexpr uninit_t uninit{};
+
+class event_ref;
+class stream_ref;
+
+namespace detail {
+
+// Not inline: each file has its own.
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+constexpr bool per_thread_default = true;
+#else
+constexpr bool per_thread_default = false;
+#endif
+
+template <class Result>
+using if_stream = std::enable_if_t<std::is_same_v<Result, cudaStream_t>, cudaStream_t>;
+
+template <class View>
+auto handle_in(const View& view, int /* preferred */) -> if_stream<decltype(view.get())> {
+  return view.get();
+}
+
+template <class View>
+auto handle_in(const View& view, long) -> if_stream<decltype(view.value())> {
+  return view.value();
+}
+
+inline bool is_default(cudaStream_t stream) noexcept {
+  return stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
+}
+
+/// Null for a default stream, which follows the current device.
+inline context context_of(cudaStream_t stream) {
+  context home = nullptr;
+  if (!is_default(stream)) driver().get_stream_context(stream, &home);
+  return home;
+}
+
+}  // namespace detail
+
+/// A stream that something else owns, or a default stream.
+class stream_ref {
+ public:
+  /// Stream 0 becomes `cudaStreamLegacy` or `cudaStreamPerThread`, whichever it means in the calling
+  /// file, so that it means the same in files that were compiled the other way.
+  template <bool PerThread = detail::per_thread_default>
+  stream_ref(cudaStream_t handle) noexcept
+      : handle_(handle != nullptr ? handle
+                : PerThread       ? cudaStreamPerThread
+                                  : cudaStreamLegacy) {}
+
+  /// Borrows anything whose `get()` or `value()` is a stream: a `stream`, `cuda::stream_ref`, RMM's.
+  template <class Other, bool PerThread = detail::per_thread_default,
+            class = decltype(detail::handle_in(std::declval<const Other&>(), 0))>
+  stream_ref(const Other& other) : handle_(detail::handle_in(other, 0)) {
+    if (handle_ == nullptr) handle_ = PerThread ? cudaStreamPerThread : cudaStreamLegacy;
+  }
+
+  cudaStream_t get() const noexcept { return handle_; }
+  operator cudaStream_t() const noexcept { return handle_; }
+
+  /// Blocks the host until the stream's work is done.
+  void wait() const {
+    const detail::context_guard at_home = enter();
+    check(cudaStreamSynchronize(handle_), "cudaStreamSynchronize");
+  }
+
+  bool ready() const {
+    const detail::context_guard at_home = enter();
+    return detail::is_done(cudaStreamQuery(handle_), "cudaStreamQuery");
+  }
+
+  /// For a default stream, the current device.
+  cupola::device device() const {
+    const detail::context_guard at_home = enter();
+    return cupola::device::current();
+  }
+
+  /// Lower numbers run first.
+  int priority() const {
+    const detail::context_guard at_home = enter();
+    int value = 0;
+    check(cudaStreamGetPriority(handle_, &value), "cudaStreamGetPriority");
+    return value;
+  }
+
+  /// Later work on this stream waits for `event`, which may be another device's. The host does not
+  /// wait. Defined in <cupola/event.hpp>, like the next.
+  inline void wait(event_ref event) const;
+
+  /// The same, but a capture makes it a node of the graph, which waits at each replay for an event
+  /// that is recorded outside.
+  inline void wait_external(event_ref event) const;
+
+  /// Later work on this stream waits for what `other` holds now. The host does not wait.
+  void wait(stream_ref other) const {
+    const detail::owned<cudaEvent_t> marker = [&] {
+      const detail::context_guard there = other.enter();
+      detail::owned<cudaEvent_t> event = detail::make_event(cudaEventDisableTiming);
+      check(cudaEventRecord(event.get(), other), "cudaEventRecord");
+      return event;
+    }();
+    const detail::context_guard at_home = enter();
+    check(cudaStreamWaitEvent(handle_, marker.get(), 0), "cudaStreamWaitEvent");
+  }
+
+ private:
+  detail::context_guard enter() const { return detail::context_guard(detail::context_of(handle_)); }
+
+  cudaStream_t handle_;
+};
+
+/// Owns a stream that does not synchronize with the default stream. An empty one throws
+/// `cuda_error` on every use, as its null handle would otherwise act as the default stream.
+class stream {
+ public:
+  /// Lower priorities run first; one outside the device's range is clamped to it.
+  explicit stream(cupola::device on, int priority = 0) {
+    const device_guard there(on);
+    owned_ = owner::make("cudaStreamCreateWithPriority", [=](cudaStream_t* handle) {
+      return cudaStreamCreateWithPriority(handle, cudaStreamNonBlocking, priority);
+    });
+  }
+
+  explicit stream(uninit_t) noexcept {}
+
+  /// Takes ownership. If it throws, the caller still owns `handle`.
+  static stream from_native_handle(cudaStream_t handle) {
+    if (detail::is_default(handle)) {
+      throw cuda_error(cudaErrorInvalidResourceHandle, "cupola::stream::from_native_handle",
+                       "a default stream has no owner; use a stream_ref");
+    }
+    stream result(uninit);
+    result.owned_ = owner(handle, detail::context_of(handle));
+    return result;
+  }
+
+  /// Gives up ownership, and leaves this empty.
+  [[nodiscard]] cudaStream_t release() {
+    static_cast<void>(get());
+    return owned_.release();
+  }
+
+  cudaStream_t get() const {
+    if (owned_.get() != nullptr) return owned_.get();
+    throw cuda_error(cudaErrorInvalidResourceHandle, "cupola::stream",
+                     "it is empty: uninitialized, moved from or released");
+  }
+
+  operator cudaStream_t() const { return get(); }
+
+  /// Whether it holds a stream.
+  explicit operator bool() const noexcept { return owned_.get() != nullptr; }
+
+  void wait() const { view().wait(); }
+  bool ready() const { return view().ready(); }
+  cupola::device device() const { return view().device(); }
+  int priority() const { return view().priority(); }
+  void wait(stream_ref other) const { view().wait(other); }
+  inline void wait(event_ref event) const;
+  inline void wait_external(event_ref event) const;
+
+ private:
+  using owner = detail::owned<cudaStream_t>;
+
+  stream_ref view() const { return get(); }
+
+  owner owned_;
+};
+
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
