@@ -1,0 +1,111 @@
+#pragma once
+
+// The device side of atomic_ref: picks the layer for an operation, and gives it its order.
+//
+// The release half of an order is a fence before the operation, and the acquire half a fence after
+// it. So a loop fences once, and every way out of it is covered.
+
+#include <cupola/detail/atomic/subword.cuh>
+#include <cupola/detail/atomic/word.cuh>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+template <thread_scope Scope, class Bits>
+struct device_atomic {
+  static_assert(sizeof(Bits) < 16 || CUPOLA_SM == 0 ||
+                    (CUPOLA_SM >= 90 &&
+                     CUPOLA_TOOLKIT >= (Scope == cuda::thread_scope_system ? 1204 : 1203)),
+                "cupola::atomic_ref: for a 16-byte type, compile for sm_90 or later with CUDA 12.3 "
+                "or later (12.4 for system scope)");
+
+  static CUPOLA_DEVICE Bits load(const Bits* address, memory_order order) {
+    if (ptx::is_local(address)) return to_bits(on_stack(address));
+    if (order == cuda::memory_order_seq_cst) ptx::fence_before<Scope>(order);
+    return single(order, [=](bool acquire) { return ptx::load<Scope>(address, acquire); });
+  }
+
+  static CUPOLA_DEVICE void store(Bits* address, Bits desired, memory_order order) {
+    if (ptx::is_local(address)) return copy_bits(on_stack(address), desired);
+    ptx::fence_before<Scope>(order);
+    ptx::store<Scope>(address, desired);
+  }
+
+  static CUPOLA_DEVICE Bits compare_swap(Bits* address, Bits expected, Bits desired,
+                                         memory_order order) {
+    if (ptx::is_local(address)) {
+      return update_local(address, [=](Bits old) { return old == expected ? desired : old; });
+    }
+    ptx::fence_before<Scope>(order);
+    if constexpr (narrow) {
+      return acquired(compare_swap_subword<Scope>(address, expected, desired), order);
+    } else {
+      return single(order, [=](bool acquire) { return ptx::compare_swap<Scope>(address, expected, desired, acquire); });
+    }
+  }
+
+  template <class Update>
+  static CUPOLA_DEVICE Bits update(Bits* address, Update next, memory_order order) {
+    if (ptx::is_local(address)) return update_local(address, next);
+    ptx::fence_before<Scope>(order);
+    if constexpr (narrow) {
+      return acquired(update_subword<Scope>(address, next), order);
+    } else {
+      return acquired(swap_loop<Scope>(address, next), order);
+    }
+  }
+
+  /// Unless it `Fetches`, the operation is a store: it does not acquire, and returns no value.
+  template <op Op, class Number, bool Fetches>
+  static CUPOLA_DEVICE Bits modify(Bits* address, Bits operand, memory_order order) {
+    if (ptx::is_local(address)) return update_local(address, applying<Op, Number>{operand});
+    ptx::fence_before<Scope>(order);
+    if constexpr (!Fetches) order = cuda::memory_order_relaxed;
+    if constexpr (narrow && is_bitwise<Op>) {
+      return single(order, [=](bool acquire) { return bitwise_subword<Op, Scope, Fetches>(address, operand, acquire); });
+    } else if constexpr (narrow) {
+      return acquired(emulate_subword<Op, Number, Scope, Fetches>(address, operand), order);
+    } else if constexpr (is_native<Op, Number>) {
+      return single(order, [=](bool acquire) { return ptx::modify<Op, Number, Scope, Fetches>(address, operand, acquire); });
+    } else {
+      return acquired(emulate_word<Op, Number, Scope, Fetches>(address, operand), order);
+    }
+  }
+
+  /// Passes the time between two polls: ever longer, up to a few trips to L2.
+  static CUPOLA_DEVICE void pause(unsigned polls) { __nanosleep(polls < 32 ? 32 * polls : 1024); }
+
+ private:
+  static constexpr bool narrow = sizeof(Bits) < 4;
+
+  static CUPOLA_DEVICE Bits acquired(Bits result, memory_order order) {
+    ptx::fence_after<Scope>(order);
+    return result;
+  }
+
+  // Before Hopper an acquiring instruction is far cheaper than a fence. From Hopper on the two
+  // assemble alike, and the fence is safer: when the result is unused, ptxas drops the acquire of
+  // an `atom` (12.0 to 12.4), or guards that of an `ld` with the wrong predicate (13.0).
+  template <class Instruction>
+  static CUPOLA_DEVICE Bits single(memory_order order, Instruction instruction) {
+    return CUPOLA_SM < 90 ? instruction(acquires(order)) : acquired(instruction(false), order);
+  }
+
+  // Atomic instructions are invalid on the stack, and no other thread can reach it. There the
+  // object is copied as bytes, which without the hint would be done a byte at a time.
+  static CUPOLA_DEVICE Bits& on_stack(const Bits* address) {
+    return *static_cast<Bits*>(__builtin_assume_aligned(address, sizeof(Bits)));
+  }
+
+  template <class Update>
+  static CUPOLA_DEVICE Bits update_local(Bits* address, Update next) {
+    const Bits old = to_bits(on_stack(address));
+    copy_bits(on_stack(address), next(old));
+    return old;
+  }
+};
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

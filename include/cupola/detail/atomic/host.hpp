@@ -1,0 +1,93 @@
+#pragma once
+
+// The host side of atomic_ref. CPUs have atomics of every width, and no scopes.
+
+#include <cupola/detail/atomic/operations.hpp>
+#include <cupola/detail/atomic/order.hpp>
+
+#include <chrono>
+#include <thread>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+// libcu++ gives its orders the values of the __ATOMIC_* constants.
+template <thread_scope, class Bits>
+struct host_atomic {
+  static Bits load(const Bits* address, memory_order order) {
+    return __atomic_load_n(address, static_cast<int>(order));
+  }
+
+  static void store(Bits* address, Bits desired, memory_order order) {
+    __atomic_store_n(address, desired, static_cast<int>(order));
+  }
+
+  static Bits compare_swap(Bits* address, Bits expected, Bits desired, memory_order order) {
+    const int on_failure = order == cuda::memory_order_seq_cst ? __ATOMIC_SEQ_CST
+                           : acquires(order)                   ? __ATOMIC_ACQUIRE
+                                                               : __ATOMIC_RELAXED;
+    __atomic_compare_exchange_n(address, &expected, desired, false, static_cast<int>(order),
+                                on_failure);
+    return expected;
+  }
+
+  template <class Update>
+  static Bits update(Bits* address, Update next, memory_order order) {
+    for (Bits old = load(address, cuda::memory_order_relaxed);;) {
+      const Bits seen = compare_swap(address, old, next(old), order);
+      if (seen == old) return old;
+      old = seen;
+    }
+  }
+
+  template <op Op, class Number, bool /* Fetches */>
+  static Bits modify(Bits* address, Bits operand, memory_order order) {
+    [[maybe_unused]] const int model = static_cast<int>(order);
+    if constexpr (Op == op::exchange) {
+      return __atomic_exchange_n(address, operand, model);
+    } else if constexpr (Op == op::add && !is_float<Number>) {
+      return __atomic_fetch_add(address, operand, model);
+    } else if constexpr (Op == op::bit_and) {
+      return __atomic_fetch_and(address, operand, model);
+    } else if constexpr (Op == op::bit_or) {
+      return __atomic_fetch_or(address, operand, model);
+    } else if constexpr (Op == op::bit_xor) {
+      return __atomic_fetch_xor(address, operand, model);
+    } else {
+      return update(address, applying<Op, Number>{operand}, order);
+    }
+  }
+
+  /// Passes the time between two polls. A GPU cannot wake a sleeping thread, so nobody is woken:
+  /// spin for a quick hand-over, then yield, then nap briefly enough to stay responsive.
+  static void pause(unsigned polls) {
+    if (polls < 256) return;
+    if (polls < 512) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+  }
+};
+
+// A static_assert would also fire for kernels, which the host pass of a CUDA compiler instantiates.
+CUPOLA_ERROR_IF_CALLED("cupola::atomic_ref: use a 16-byte type in device code only")
+bits128 no_host_atomics_of_16_bytes();
+
+template <thread_scope Scope>
+struct host_atomic<Scope, bits128> {
+  static bits128 load(...) { return no_host_atomics_of_16_bytes(); }
+  static void store(...) { load(); }
+  static bits128 compare_swap(...) { return load(); }
+  static bits128 update(...) { return load(); }
+  template <op, class, bool>
+  static bits128 modify(...) {
+    return load();
+  }
+  static void pause(unsigned /* polls */) {}
+};
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

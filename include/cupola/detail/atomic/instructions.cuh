@@ -1,0 +1,205 @@
+#pragma once
+
+// The first layer: one function for each PTX instruction. None of them may touch local memory.
+
+#include <cupola/detail/atomic/operations.hpp>
+#include <cupola/detail/atomic/order.hpp>
+
+// PTX wants its qualifiers as literal text, so these macros branch over every spelling, and inlining
+// leaves one. An instruction's text is `head`, scope, space and `tail`.
+// clang-format off
+
+// Naming the space where the compiler knows it gives the same code as atomicAdd.
+#define CUPOLA_PTX_SPACE(head, tail, operands, name_shared)                                       \
+  if (__isGlobal(address)) {                                                                      \
+    asm volatile(head ".global" tail : operands(__cvta_generic_to_global(address)) : "memory");   \
+  } else if ((name_shared) && __isShared(address)) {                                              \
+    asm volatile(head ".shared" tail : operands(__cvta_generic_to_shared(address)) : "memory");   \
+  } else {                                                                                        \
+    asm volatile(head tail : operands(address) : "memory");                                       \
+  }
+
+#define CUPOLA_PTX_SCOPE(emit, head, ...)                                                         \
+  if constexpr (Scope == cuda::thread_scope_system) {                                             \
+    emit(head ".sys", __VA_ARGS__)                                                                \
+  } else if constexpr (Scope == cuda::thread_scope_block || Scope == cuda::thread_scope_thread) { \
+    emit(head ".cta", __VA_ARGS__)                                                                \
+  } else {                                                                                        \
+    emit(head ".gpu", __VA_ARGS__)                                                                \
+  }
+
+// Every instruction has the same operands: %0 is the result, %1 the address, %2 and %3 the inputs.
+#define CUPOLA_PTX_16(address) "=h"(result) : "l"(address), "h"(uint16_t{a})
+#define CUPOLA_PTX_32(address) "=r"(result) : "l"(address), "r"(a), "r"(b)
+#define CUPOLA_PTX_64(address) "=l"(result) : "l"(address), "l"(a), "l"(b)
+#define CUPOLA_PTX_128(address) "=l"(result.low), "=l"(result.high) : "l"(address),               \
+                                "l"(a.low), "l"(a.high), "l"(b.low), "l"(b.high)
+
+#define CUPOLA_PTX(size, head, tail, operands)                                                    \
+  if constexpr (sizeof(Bits) == (size)) {                                                         \
+    CUPOLA_PTX_SCOPE(CUPOLA_PTX_SPACE, head, tail, operands, true)                                \
+  }
+
+#define CUPOLA_PTX_NARROW(head, arguments)                                                        \
+  CUPOLA_PTX(1, head, ".u8 " arguments ";", CUPOLA_PTX_16)                                        \
+  CUPOLA_PTX(2, head, ".u16 " arguments ";", CUPOLA_PTX_16)
+
+#define CUPOLA_PTX_WORD(head, type, arguments)                                                    \
+  CUPOLA_PTX(4, head, type "32 " arguments ";", CUPOLA_PTX_32)                                    \
+  CUPOLA_PTX(8, head, type "64 " arguments ";", CUPOLA_PTX_64)
+
+// 128-bit operands are put together in registers named result, a and b, and the address is %2.
+#define CUPOLA_PTX_WIDE(head, tail)                                                               \
+  CUPOLA_PTX(16, "{ .reg .b128 result, a, b; mov.b128 a, {%3, %4}; mov.b128 b, {%5, %6}; " head,  \
+             tail "; mov.b128 {%0, %1}, result; }", CUPOLA_PTX_128)
+
+#define CUPOLA_PTX_HALF(head, type, arguments)                                                    \
+  CUPOLA_PTX(2, head, type " " arguments ";", CUPOLA_PTX_16)                                      \
+  CUPOLA_PTX(4, head, type "x2 " arguments ";", CUPOLA_PTX_32)
+
+#define CUPOLA_PTX_UNNAMED(head, type, arguments)                                                 \
+  CUPOLA_PTX_SCOPE(CUPOLA_PTX_SPACE, head, type " " arguments ";", CUPOLA_PTX_64, false)
+
+#define CUPOLA_PTX_LOAD(head)                                                                     \
+  CUPOLA_PTX_NARROW(head, "%0, [%1]")                                                             \
+  CUPOLA_PTX_WORD(head, ".b", "%0, [%1]")                                                         \
+  CUPOLA_PTX_WIDE(head, ".b128 result, [%2]")
+
+#define CUPOLA_PTX_CAS(head)                                                                      \
+  CUPOLA_PTX_WORD(head, ".cas.b", "%0, [%1], %2, %3")                                             \
+  CUPOLA_PTX_WIDE(head, ".cas.b128 result, [%2], a, b")
+
+#define CUPOLA_PTX_EXCHANGE(head)                                                                 \
+  CUPOLA_PTX_WORD(head, ".exch.b", "%0, [%1], %2")                                                \
+  CUPOLA_PTX_WIDE(head, ".exch.b128 result, [%2], a")
+
+#define CUPOLA_PTX_READ(emit, name)                                                               \
+  if (acquire) { emit(name ".acquire") } else { emit(name ".relaxed") }
+
+#define CUPOLA_PTX_MODIFY(form, type)                                                             \
+  if constexpr (!Fetches) { CUPOLA_PTX_##form("red.relaxed", type, "[%1], %2") }                  \
+  else if (acquire) { CUPOLA_PTX_##form("atom.acquire", type, "%0, [%1], %2") }                   \
+  else { CUPOLA_PTX_##form("atom.relaxed", type, "%0, [%1], %2") }
+
+#define CUPOLA_PTX_FENCE(text, end) asm volatile(text end ::: "memory");
+
+// One-sided fences assemble for older GPUs too, but into illegal instructions.
+#if CUPOLA_SM >= 90 && CUPOLA_TOOLKIT >= 1208
+#define CUPOLA_PTX_ONE_SIDED(side) "fence." side
+#else
+#define CUPOLA_PTX_ONE_SIDED(side) "fence.acq_rel"
+#endif
+// clang-format on
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::ptx {
+
+/// PTX has no 8-bit registers.
+template <class Bits>
+using register_for = cuda::std::conditional_t<sizeof(Bits) == 1, uint16_t, Bits>;
+
+/// Whether `address` is on this thread's stack. `__isLocal` is unreliable before CUDA 13.1; the
+/// other two tests are here because they fold where the compiler knows the space.
+CUPOLA_DEVICE bool is_local(const void* address) {
+  if (__isGlobal(address) || __isShared(address)) return false;
+  uint32_t local = 0;
+  asm("{ .reg .pred p; isspacep.local p, %1; selp.u32 %0, 1, 0, p; }" : "=r"(local) : "l"(address));
+  return local != 0;
+}
+
+/// The half of `order` that goes before a relaxed access.
+template <thread_scope Scope>
+CUPOLA_DEVICE void fence_before(memory_order order) {
+  if (order == cuda::memory_order_seq_cst) {
+    CUPOLA_PTX_SCOPE(CUPOLA_PTX_FENCE, "fence.sc", ";")
+  } else if (releases(order)) {
+    CUPOLA_PTX_SCOPE(CUPOLA_PTX_FENCE, CUPOLA_PTX_ONE_SIDED("release"), ";")
+  }
+}
+
+/// The half of `order` that goes after one.
+template <thread_scope Scope>
+CUPOLA_DEVICE void fence_after(memory_order order) {
+  if (acquires(order)) {
+    CUPOLA_PTX_SCOPE(CUPOLA_PTX_FENCE, CUPOLA_PTX_ONE_SIDED("acquire"), ";")
+  }
+}
+
+template <thread_scope Scope, class Bits>
+CUPOLA_DEVICE Bits load(const Bits* address, bool acquire = false) {
+  register_for<Bits> result;
+  [[maybe_unused]] const Bits a{};
+  [[maybe_unused]] const Bits b{};
+  CUPOLA_PTX_READ(CUPOLA_PTX_LOAD, "ld")
+  return static_cast<Bits>(result);
+}
+
+template <thread_scope Scope, class Bits>
+CUPOLA_DEVICE void store(Bits* address, Bits a) {
+  [[maybe_unused]] register_for<Bits> result;
+  [[maybe_unused]] const Bits b{};
+  CUPOLA_PTX_NARROW("st.relaxed", "[%1], %2")
+  CUPOLA_PTX_WORD("st.relaxed", ".b", "[%1], %2")
+  CUPOLA_PTX_WIDE("st.relaxed", ".b128 [%2], a")
+}
+
+/// Replaces `a` by `b`, and returns what it found.
+template <thread_scope Scope, class Bits>
+CUPOLA_DEVICE Bits compare_swap(Bits* address, Bits a, Bits b, bool acquire = false) {
+  Bits result;
+  CUPOLA_PTX_READ(CUPOLA_PTX_CAS, "atom")
+  return result;
+}
+
+/// Whether this GPU has additions for a 16-bit float type, alone and in pairs.
+template <class Float>
+inline constexpr bool adds_natively = is_one_of<Float, __half> || CUPOLA_SM >= 90;
+
+/// `atom`, or `red` unless it `Fetches`. A `red` never acquires, and its result means nothing. Given
+/// a 32-bit word of 16-bit floats, it adds to both.
+template <op Op, class Number, thread_scope Scope, bool Fetches = true, class Bits>
+CUPOLA_DEVICE Bits modify(Bits* address, Bits a, [[maybe_unused]] bool acquire = false) {
+  // Hopper adds 64-bit integers in shared memory natively, but only if the space goes unnamed.
+  [[maybe_unused]] constexpr bool generic = CUPOLA_SM >= 90 && sizeof(Bits) == 8;
+  [[maybe_unused]] constexpr bool has_sign = cuda::std::is_signed<Number>::value;
+  Bits result;
+  [[maybe_unused]] const Bits b{};
+  // clang-format off
+  if constexpr (Op == op::exchange) { CUPOLA_PTX_READ(CUPOLA_PTX_EXCHANGE, "atom") }
+  else if constexpr (is_one_of<Number, __half>) { CUPOLA_PTX_MODIFY(HALF, ".add.noftz.f16") }
+  else if constexpr (sizeof(Number) == 2)       { CUPOLA_PTX_MODIFY(HALF, ".add.noftz.bf16") }
+  else if constexpr (is_float<Number>)          { CUPOLA_PTX_MODIFY(WORD, ".add.f") }
+  else if constexpr (Op == op::add && generic)  { CUPOLA_PTX_MODIFY(UNNAMED, ".add.u64") }
+  else if constexpr (Op == op::add)             { CUPOLA_PTX_MODIFY(WORD, ".add.u") }
+  else if constexpr (Op == op::bit_and)         { CUPOLA_PTX_MODIFY(WORD, ".and.b") }
+  else if constexpr (Op == op::bit_or)          { CUPOLA_PTX_MODIFY(WORD, ".or.b") }
+  else if constexpr (Op == op::bit_xor)         { CUPOLA_PTX_MODIFY(WORD, ".xor.b") }
+  else if constexpr (Op == op::min && has_sign) { CUPOLA_PTX_MODIFY(WORD, ".min.s") }
+  else if constexpr (Op == op::min)             { CUPOLA_PTX_MODIFY(WORD, ".min.u") }
+  else if constexpr (has_sign)                  { CUPOLA_PTX_MODIFY(WORD, ".max.s") }
+  else                                          { CUPOLA_PTX_MODIFY(WORD, ".max.u") }
+  // clang-format on
+  return result;
+}
+
+/// Adds two words that each hold two 16-bit floats.
+template <class Float>
+CUPOLA_DEVICE uint32_t add_pairs(uint32_t a, uint32_t b) {
+  if constexpr (is_one_of<Float, __half>) {
+    asm("add.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  } else {
+    asm("add.rn.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  }
+  return a;
+}
+
+CUPOLA_DEVICE uint32_t cycles() {
+  uint32_t now = 0;
+  asm volatile("mov.u32 %0, %%clock;" : "=r"(now) : : "memory");
+  return now;
+}
+
+}  // namespace detail::ptx
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

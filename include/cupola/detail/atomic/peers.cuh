@@ -1,0 +1,108 @@
+#pragma once
+
+// Merging: lanes of a warp that want the same word let one of them act for all.
+
+#include <cupola/detail/atomic/bits.hpp>
+#include <cupola/detail/warp.cuh>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+/// Enough of an address to guess by.
+CUPOLA_DEVICE uint32_t low_half(const void* address) {
+  return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address));
+}
+
+CUPOLA_DEVICE bool all_alike(unsigned active, uint32_t value) {
+  int alike = 0;
+  return __match_all_sync(active, value, &alike) != 0;
+}
+
+/// A guess, far cheaper than matching, at whether a warp is crowded: does any lane name the same
+/// word as the lane at `distance`, a power of two?
+CUPOLA_DEVICE bool lanes_collide(unsigned active, const void* word, int distance) {
+  const uint32_t mine = low_half(word);
+  // What comes from an inactive lane is arbitrary, which can only spoil the guess.
+  return __any_sync(active, __shfl_xor_sync(active, mine, distance) == mine) != 0;
+}
+
+/// The active lanes of a warp, grouped by the word they name. A group's updates take effect in
+/// lane order, and its last lane leads. All the lanes that built it call each member together.
+class peers {
+ public:
+  /// `word` is not in local memory, where equal addresses are different objects. A lane that is not
+  /// `wanted` goes through the motions in a group of its own, which has no leader.
+  CUPOLA_DEVICE peers(unsigned active, const void* word, bool wanted) : active_(active) {
+    // A match takes time for each distinct value, and upper halves seldom differ: two 32-bit
+    // matches cost half as much as one of 64 bits.
+    const auto address = wanted ? reinterpret_cast<uintptr_t>(word) : 1;
+    const unsigned matching = __match_any_sync(active, static_cast<uint32_t>(address)) &
+                              __match_any_sync(active, static_cast<uint32_t>(address >> 32));
+    group_ = wanted ? matching : this_lane();
+    last_ = highest_bit(group_);
+    earlier_ = group_ & lanes_below();
+    leads_ = wanted && group_ == (earlier_ | this_lane());
+  }
+
+  CUPOLA_DEVICE bool leads() const { return leads_; }
+
+  /// Whether `condition` holds for the whole group.
+  CUPOLA_DEVICE bool all(bool condition) const { return (vote(!condition) & group_) == 0; }
+
+  /// The lanes of all groups for which `condition` holds.
+  CUPOLA_DEVICE unsigned vote(bool condition) const { return __ballot_sync(active_, condition); }
+
+  /// Orders the memory accesses of the lanes, which no shuffle or vote does.
+  CUPOLA_DEVICE void barrier() const { __syncwarp(active_); }
+
+  template <class T>
+  CUPOLA_DEVICE T from_leader(T value) const {
+    return shuffle(active_, value, last_);
+  }
+
+  /// The previous peer's `value`; the first peer gets `otherwise`.
+  template <class T>
+  CUPOLA_DEVICE T from_previous(T value, T otherwise) const {
+    const T previous = shuffle(active_, value, earlier_ != 0 ? highest_bit(earlier_) : last_);
+    return earlier_ != 0 ? previous : otherwise;
+  }
+
+  /// The values of the group up to and including this lane's, joined by an associative `join`.
+  /// Each step doubles the stretch that a lane has covered.
+  template <class T, class Join>
+  CUPOLA_DEVICE T scan(T value, Join join) const {
+    for (int next = highest_bit(earlier_); vote(next >= 0) != 0;) {
+      const int source = next >= 0 ? next : last_;
+      const T before = shuffle(active_, value, source);
+      const int beyond = shuffle(active_, next, source);
+      if (next >= 0) {
+        value = join(before, value);
+        next = beyond;
+      }
+    }
+    return value;
+  }
+
+  /// What `first` becomes once each earlier peer, in turn, has applied its own `update`. For
+  /// updates that do not compose; each step settles one more lane.
+  template <class Word, class Update>
+  CUPOLA_DEVICE Word relay(Word first, Update update) const {
+    Word word = first;
+    for (int turns = __popc(earlier_); vote(turns > 0) != 0; --turns) {
+      word = from_previous(update(word), first);
+    }
+    return word;
+  }
+
+ private:
+  unsigned active_;
+  unsigned group_;
+  unsigned earlier_;
+  int last_;
+  bool leads_;
+};
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
