@@ -1,0 +1,157 @@
+// The host side of atomic_ref, built by a plain C++ compiler and run under ThreadSanitizer.
+
+#include "atomic/cases.hpp"
+#include "atomic/history.hpp"
+#include "support/process.hpp"
+
+#include <cupola/atomic_ref.hpp>
+
+#include <catch2/catch_template_test_macros.hpp>
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include <csignal>
+#include <thread>
+
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+using cupola::atomic_ref;
+
+static_assert(atomic_ref<cases::other_types::no_default>::required_alignment == 2);
+static_assert(atomic_ref<double>::is_always_lock_free);
+static_assert(std::is_same_v<atomic_ref<const int>::value_type, int>);
+static_assert(std::is_same_v<atomic_ref<int*>::difference_type, std::ptrdiff_t>);
+static_assert(std::is_trivially_copyable_v<atomic_ref<int>> && sizeof(atomic_ref<char>) == 8);
+static_assert(!std::is_constructible_v<atomic_ref<const int>, int>);
+static_assert(!std::is_constructible_v<atomic_ref<int>, atomic_ref<const int>>);
+static_assert(noexcept(std::declval<atomic_ref<char>>().fetch_add(1)));
+
+template <class Work>
+void on_threads(std::size_t count, Work work) {
+  std::vector<std::thread> threads;
+  threads.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) threads.emplace_back(work, i);
+  for (std::thread& thread : threads) thread.join();
+}
+
+TEMPLATE_LIST_TEST_CASE("each case holds", "", cases::all) {
+  alignas(16) unsigned char memory[16] = {};
+  const int failed_line = TestType{}(memory);
+  CHECK(failed_line == 0);
+}
+
+#if defined(__GNUC__) && !defined(__clang__)
+TEST_CASE("g++ leaves padding out of comparisons") {
+  alignas(4) unsigned char memory[4];
+  CHECK(cases::tries_with_other_padding(memory) == 1);
+}
+#endif
+
+TEMPLATE_TEST_CASE("threads see a serial order", "", std::uint8_t, std::int16_t, int,
+                   std::uint64_t, __half, float, double) {
+  using T = TestType;
+  constexpr std::size_t threads = 4;
+  std::mt19937_64 random(1);
+  std::vector<T> before(5);
+  for (T& value : before) value = history::random_value<T>(random);
+  const std::vector<history::action> actions = history::actions_of<T>();
+  std::vector<history::step<T>> steps(20'000);
+  for (history::step<T>& s : steps) {
+    s = {static_cast<int>(random() % 4), actions[random() % actions.size()],
+         history::random_order(random), history::random_value<T>(random), T{}};
+  }
+
+  std::vector<T> after = before;
+  on_threads(threads, [&](std::size_t first) {
+    for (std::size_t i = first; i < steps.size(); i += threads) {
+      T& object = after[static_cast<std::size_t>(steps[i].element)];
+      steps[i].returned = history::perform<cuda::thread_scope_system>(object, steps[i]);
+    }
+  });
+  CHECK(history::unexplained(before, after, steps) == 0);
+}
+
+TEST_CASE("the check for a serial order catches a lost update and a detached cycle") {
+  const auto add = [](int amount, int returned) {
+    return history::step<int>{0, history::action::add, cuda::memory_order_relaxed, amount, returned};
+  };
+  CHECK(history::has_serial_order<int>(0, 2, {add(1, 1), add(1, 0)}));
+  CHECK_FALSE(history::has_serial_order<int>(0, 1, {add(1, 0), add(1, 0)}));
+  CHECK_FALSE(history::has_serial_order<int>(0, 1, {add(1, 0), add(1, 7), add(-1, 8)}));
+}
+
+TEST_CASE("a thousand milliseconds make a second") {
+  std::chrono::milliseconds total{0};
+  on_threads(4, [&](std::size_t) {
+    for (int i = 0; i < 250; ++i) atomic_ref(total) += std::chrono::milliseconds(1);
+  });
+  CHECK(total == std::chrono::seconds(1));
+}
+
+TEST_CASE("wait blocks until the value changes") {
+  std::uint8_t flag = 0;
+  int message = 0;
+  std::thread writer([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    message = 42;
+    atomic_ref(flag).store(1);
+    atomic_ref(flag).notify_all();
+  });
+  atomic_ref(flag).wait(0);
+  CHECK(message == 42);
+  writer.join();
+}
+
+// The argument names how the reader looks at the flag, and ends in " relaxed" for a control.
+const support::scenario message_passing("message passing", [](const std::string& how) {
+  const auto order = how.find("relaxed") == std::string::npos ? cuda::memory_order_acquire
+                                                              : cuda::memory_order_relaxed;
+  static std::uint8_t flag = 0;
+  static int message = 0;
+  const atomic_ref ref(flag);
+  std::thread writer([=] {
+    message = 42;
+    ref.store_add(1, cuda::memory_order_release);
+  });
+  ref.wait(0, cuda::memory_order_relaxed);
+  std::uint8_t wrong = 7;
+  if (how.find("load") == 0) ref.load(order);
+  if (how.find("max") == 0) ref.fetch_max(0, order);
+  if (how.find("swap") == 0) ref.compare_exchange_strong(wrong, 9, cuda::memory_order_relaxed, order);
+  const int received = message;
+  writer.join();
+  return received == 42 ? 0 : 1;
+});
+
+TEST_CASE("acquiring orders a message, and ThreadSanitizer objects to the relaxed control") {
+  const std::string how = GENERATE("load", "max that changes nothing", "swap that fails");
+  CAPTURE(how);
+  CHECK(message_passing.run(how).status == 0);
+  CHECK_THAT(message_passing.run(how + " relaxed").output, ContainsSubstring("data race"));
+}
+
+const support::scenario misuse("misuse", [](const std::string& what) {
+  alignas(8) static int memory[2];
+  const atomic_ref ref(memory[0]);
+  int expected = 0;
+  if (what == "aligned") static_cast<void>(atomic_ref(*reinterpret_cast<long*>(&memory[1])));
+  if (what == "load cannot release") ref.load(cuda::memory_order_release);
+  if (what == "cannot release") {
+    ref.compare_exchange_weak(expected, 1, cuda::memory_order_seq_cst, cuda::memory_order_acq_rel);
+  }
+  if (what == "store cannot acquire") ref.store(1, cuda::memory_order_acquire);
+  if (what == "cannot acquire") ref.store_add(1, cuda::memory_order_acq_rel);
+  return 0;
+});
+
+TEST_CASE("a misaligned object or an impossible order asserts") {
+  const std::string what = GENERATE("aligned", "load cannot release", "cannot release",
+                                    "store cannot acquire", "cannot acquire");
+  const support::outcome result = misuse.run(what);
+  CHECK(result.status == 128 + SIGABRT);
+  CHECK_THAT(result.output, ContainsSubstring(what));
+}
+
+}  // namespace

@@ -1,0 +1,15 @@
+#include <cupola/tally.cuh>
+
+struct alignas(16) wide {
+  long data[2];
+};
+
+__global__ void misuse([[maybe_unused]] void* memory) {
+#if defined(WIDE_BEFORE_HOPPER)  // compile for sm_90 or later
+  cupola::atomic_ref<wide>(*static_cast<wide*>(memory)).load();
+#elif defined(TALLY_OF_BOOL)  // use a non-const integer or floating-point type
+  cupola::tally<bool>(static_cast<bool*>(memory), 1).add(0, true);
+#else
+  cupola::tally<char>(static_cast<char*>(memory), 1).add(0, 1);
+#endif
+}
