@@ -18,6 +18,15 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CUPOLA_BUILD "" CACHE STRING "What to build, if anything: any of examples;test;bench")
 endif()
 
+# Only those who link cupola::tbb need TBB, so the search is quiet and leaves nothing in the cache.
+if(NOT TARGET TBB::tbb AND (CUPOLA_BUILD OR NOT PROJECT_IS_TOP_LEVEL))
+  set(users_tbb_dir $CACHE{TBB_DIR})
+  find_package(TBB CONFIG QUIET)
+  if(NOT users_tbb_dir)
+    unset(TBB_DIR CACHE)
+  endif()
+endif()
+
 if(PROJECT_IS_TOP_LEVEL OR CUPOLA_INSTALL)
   include(cmake/install.cmake)
 endif()

@@ -3,8 +3,12 @@ add_compile_definitions(NDEBUG)
 set(CMAKE_CXX_FLAGS_RELEASE -O3)
 set(CMAKE_CUDA_FLAGS_RELEASE -O3)
 
-foreach(source atomics.cu tally.cu)
+foreach(source atomics.cu tally.cu by_key_gpu.cu)
   cmake_path(GET source STEM name)
   add_executable(bench_${name} ${source})
   target_link_libraries(bench_${name} PRIVATE with_cuda)
 endforeach()
+
+add_executable(bench_by_key_cpu by_key_cpu.cpp)
+target_link_libraries(bench_by_key_cpu PRIVATE cupola::tbb toolkit_headers)
+target_compile_definitions(bench_by_key_cpu PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_TBB)

@@ -22,13 +22,7 @@ inline cudaEvent_t present(cudaEvent_t event) {
                    "it is empty: uninitialized, moved from or released");
 }
 
-/// The runtime refuses its `External` flags outside a capture.
-inline bool is_capturing(cudaStream_t stream) {
-  auto status = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
-  return status != cudaStreamCaptureStatusNone;
-}
-
+// The runtime refuses its `External` flags outside a capture.
 inline void record(cudaEvent_t event, stream_ref on, bool external) {
   const context_guard there(context_of(on));
   const unsigned flags = external && is_capturing(on) ? cudaEventRecordExternal : 0;

@@ -53,6 +53,12 @@ inline context context_of(cudaStream_t stream) {
   return home;
 }
 
+inline bool is_capturing(cudaStream_t stream) {
+  auto status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
+  return status != cudaStreamCaptureStatusNone;
+}
+
 }  // namespace detail
 
 /// A stream that something else owns, or a default stream.

@@ -47,3 +47,16 @@
 #else
 #define CUPOLA_ERROR_IF_CALLED(message)
 #endif
+
+// Whether the host sees only a placeholder for a type, as it does for nvcc's `__device__` lambdas.
+#if defined(__NVCC__) && defined(__CUDACC_EXTENDED_LAMBDA__)
+#define CUPOLA_IS_DEVICE_LAMBDA(type) __nv_is_extended_device_lambda_closure_type(type)
+#else
+#define CUPOLA_IS_DEVICE_LAMBDA(type) false
+#endif
+
+// The index of the lowest set bit of a 64-bit integer that is not zero.
+#define CUPOLA_LOWEST_BIT(bits) static_cast<unsigned>(__builtin_ctzll(bits))
+
+// Starts to bring a line into the CPU's second-level cache.
+#define CUPOLA_PREFETCH(address) __builtin_prefetch(address, 0, 2)

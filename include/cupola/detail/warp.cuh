@@ -30,15 +30,27 @@ CUPOLA_DEVICE unsigned this_lane() {
 /// The index of the highest bit that is set, or -1.
 CUPOLA_DEVICE int highest_bit(unsigned bits) { return 31 - __clz(static_cast<int>(bits)); }
 
-/// The `value` of lane `source`, for any type that can be copied as bytes.
-template <class T>
-CUPOLA_DEVICE T shuffle(unsigned lanes, T value, int source) {
+/// Moves a value between lanes a word at a time, so that any type which can be copied as bytes can go.
+template <class T, class Move>
+CUPOLA_DEVICE T move_words(T value, Move move) {
   unsigned words[(sizeof(T) + 3) / 4] = {};
   memcpy(words, &value, sizeof(T));
 #pragma unroll
-  for (unsigned& word : words) word = __shfl_sync(lanes, word, source);
+  for (unsigned& word : words) word = move(word);
   memcpy(static_cast<void*>(&value), words, sizeof(T));
   return value;
+}
+
+/// The `value` of lane `source`.
+template <class T>
+CUPOLA_DEVICE T shuffle(unsigned lanes, const T& value, int source) {
+  return move_words(value, [=](unsigned word) { return __shfl_sync(lanes, word, source); });
+}
+
+/// The `value` of the lane `distance` below in a whole warp, or this lane's own if there is none.
+template <class T>
+CUPOLA_DEVICE T shuffle_up(const T& value, unsigned distance) {
+  return move_words(value, [=](unsigned word) { return __shfl_up_sync(whole_warp, word, distance); });
 }
 
 }  // namespace detail

@@ -48,6 +48,7 @@ struct driver_functions {
   driver_function<context*> get_current{"cuCtxGetCurrent"};
   driver_function<context> set_current{"cuCtxSetCurrent"};
   driver_function<int*> get_device{"cuCtxGetDevice"};
+  driver_function<context, unsigned long long*> get_id{"cuCtxGetId"};
   driver_function<cudaStream_t, context*> get_stream_context{"cuStreamGetCtx"};
   driver_function<context*, int> retain_primary{"cuDevicePrimaryCtxRetain"};
   driver_function<int> release_primary{"cuDevicePrimaryCtxRelease"};
