@@ -47,13 +47,6 @@ __global__ void digest_outputs(Key* keys, Value* values, std::size_t runs, unsig
   atomicAdd(digest, sum);
 }
 
-struct sum {
-  template <class T>
-  __host__ __device__ T operator()(T a, T b) const {
-    return static_cast<T>(a + b);
-  }
-};
-
 struct greater_of {
   template <class T>
   __host__ __device__ T operator()(T a, T b) const {
@@ -104,7 +97,7 @@ class workbench {
     auto* const keys_out = reinterpret_cast<Key*>(keys_out_.get());
     auto* const values_out = reinterpret_cast<Value*>(values_out_.get());
     const auto items = static_cast<int>(size);
-    const auto op = std::get<sizeof...(Custom)>(std::make_tuple(sum{}, custom...));
+    const auto op = std::get<sizeof...(Custom)>(std::make_tuple(cuda::std::plus<>{}, custom...));
     std::size_t runs = 0;
     const std::function<void()> calls[] = {
         [&] { cupola::reduce_by_key_async(stream_, keys, keys + items, values, keys_out, values_out, count_.get(), custom...); },

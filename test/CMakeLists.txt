@@ -54,3 +54,4 @@ function(add_misuse_tests source)
 endfunction()
 
 add_subdirectory(atomic)
+add_subdirectory(by_key)

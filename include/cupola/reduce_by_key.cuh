@@ -24,13 +24,16 @@ struct scratch {
 
 namespace detail::by_key {
 
-template <class Keys, class Values, class KeysOut, class ValuesOut, class Equal, class Op>
+template <class Named, class Keys, class Values, class KeysOut, class ValuesOut, class Equal, class Op>
 auto checked_for_gpu(std::size_t size, Keys keys, Values values, KeysOut keys_out, ValuesOut values_out, Equal equal, Op op) {
+  if constexpr (std::is_void_v<Named> && CUPOLA_IS_DEVICE_LAMBDA(Op)) {
+    static_cast<void>(check_guess<Op, sum_t<Named, Op, Values, ValuesOut>>);
+  }
   return checked(size, unwrap_for_gpu(keys), unwrap_for_gpu(values), unwrap_for_gpu(keys_out), unwrap_for_gpu(values_out), equal, op);
 }
 
 /// What the two asynchronous forms share. `lent` may be null.
-template <class Sum, class Keys, class CountOut, class... Rest>
+template <class Named, class Keys, class CountOut, class... Rest>
 void reduce_async(stream_ref on, const scratch* lent, CountOut count_out, Keys keys_first, Keys keys_last, Rest... rest) {
   auto* const count = unwrap_for_gpu(count_out);
   static_assert(std::is_integral_v<std::remove_pointer_t<decltype(count)>>, "cupola::reduce_by_key_async: count_out must point to an integer");
@@ -39,14 +42,15 @@ void reduce_async(stream_ref on, const scratch* lent, CountOut count_out, Keys k
   const context_guard there(context_of(on));
   if (size == 0) return launch(no_runs<std::remove_pointer_t<decltype(count)>>, 1, 1, on, count);
 
-  auto all = checked_for_gpu(size, keys_first, rest...);
+  auto all = checked_for_gpu<Named>(size, keys_first, rest...);
+  using sum = sum_of<Named, decltype(all)>;
   all.check_output("count_out", count);
-  if (lent == nullptr) return enqueue<Sum>(on, all, count);
-  const std::size_t needed = plan<Sum, decltype(all)>(size).scratch_size();
+  if (lent == nullptr) return enqueue<sum>(on, all, count);
+  const std::size_t needed = plan<sum, decltype(all)>(size).scratch_size();
   if (const std::size_t given = lent->data != nullptr ? lent->size : 0; given < needed) {
     throw std::invalid_argument("cupola::reduce_by_key_async: " + std::to_string(given) + " bytes of scratch, where " + std::to_string(needed) + " are needed");
   }
-  enqueue_with<Sum>(lent->data, on, all, count);
+  enqueue_with<sum>(lent->data, on, all, count);
 }
 
 }  // namespace detail::by_key
@@ -67,7 +71,7 @@ std::pair<KeysOut, ValuesOut> reduce_by_key(stream_ref on, Keys keys_first, Keys
     return {keys_out, values_out};
   }
   const std::size_t runs = by_key::reduce_and_wait<by_key::sum_t<Accumulator, Op, Values, ValuesOut>>(
-      on, by_key::checked_for_gpu(size, keys_first, values_first, keys_out, values_out, equal, op));
+      on, by_key::checked_for_gpu<Accumulator>(size, keys_first, values_first, keys_out, values_out, equal, op));
   return by_key::ends(keys_out, values_out, runs);
 }
 
@@ -77,7 +81,7 @@ template <class Accumulator = void, class Keys, class Values, class KeysOut, cla
           class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus,
           std::enable_if_t<!std::is_same_v<Keys, scratch>, int> = 0>
 void reduce_by_key_async(stream_ref on, Keys keys_first, Keys keys_last, Values values_first, KeysOut keys_out, ValuesOut values_out, CountOut count_out, Equal equal = {}, Op op = {}) {
-  detail::by_key::reduce_async<detail::by_key::sum_t<Accumulator, Op, Values, ValuesOut>>(
+  detail::by_key::reduce_async<Accumulator>(
       on, nullptr, count_out, keys_first, keys_last, values_first, keys_out, values_out, equal, op);
 }
 
@@ -86,7 +90,7 @@ void reduce_by_key_async(stream_ref on, Keys keys_first, Keys keys_last, Values 
 template <class Accumulator = void, class Keys, class Values, class KeysOut, class ValuesOut, class CountOut,
           class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus>
 void reduce_by_key_async(stream_ref on, scratch memory, Keys keys_first, Keys keys_last, Values values_first, KeysOut keys_out, ValuesOut values_out, CountOut count_out, Equal equal = {}, Op op = {}) {
-  detail::by_key::reduce_async<detail::by_key::sum_t<Accumulator, Op, Values, ValuesOut>>(
+  detail::by_key::reduce_async<Accumulator>(
       on, &memory, count_out, keys_first, keys_last, values_first, keys_out, values_out, equal, op);
 }
 

@@ -30,15 +30,33 @@ CUPOLA_DEVICE unsigned this_lane() {
 /// The index of the highest bit that is set, or -1.
 CUPOLA_DEVICE int highest_bit(unsigned bits) { return 31 - __clz(static_cast<int>(bits)); }
 
+/// An array whose elements need no default constructor.
+template <class T, int Size>
+union raw_array {
+  T at[Size];
+  CUPOLA_DEVICE raw_array() {}  // NOLINT(modernize-use-equals-default): that would be deleted
+
+  CUPOLA_DEVICE void put(int i, const T& value) { new (at + i) T(value); }
+};
+
+/// The `T` whose bytes are at the start of `words`.
+template <class T, class Word>
+CUPOLA_DEVICE T from_words(const Word* words) {
+  raw_array<T, 1> result;
+  memcpy(static_cast<void*>(result.at), words, sizeof(T));
+  return result.at[0];
+}
+
 /// Moves a value between lanes a word at a time, so that any type which can be copied as bytes can go.
 template <class T, class Move>
-CUPOLA_DEVICE T move_words(T value, Move move) {
-  unsigned words[(sizeof(T) + 3) / 4] = {};
-  memcpy(words, &value, sizeof(T));
+CUPOLA_DEVICE T move_words(const T& value, Move move) {
+  constexpr int size = (sizeof(T) + 3) / 4;
+  unsigned sent[size] = {};
+  unsigned received[size];  // with one array for both, nvcc goes through local memory
+  memcpy(sent, &value, sizeof(T));
 #pragma unroll
-  for (unsigned& word : words) word = move(word);
-  memcpy(static_cast<void*>(&value), words, sizeof(T));
-  return value;
+  for (int i = 0; i < size; ++i) received[i] = move(sent[i]);
+  return from_words<T>(received);
 }
 
 /// The `value` of lane `source`.

@@ -94,6 +94,9 @@ struct arguments {
   }
 };
 
+template <class Named, class Arguments>
+using sum_of = sum_t<Named, typename Arguments::op_type, typename Arguments::values_type, typename Arguments::values_out_type>;
+
 template <class Keys, class Values, class KeysOut, class ValuesOut, class Equal, class Op>
 auto checked(std::size_t size, Keys keys, Values values, KeysOut keys_out, ValuesOut values_out, Equal equal, Op op) {
   const arguments<Keys, Values, KeysOut, ValuesOut, Equal, Op> all{size, keys, values, keys_out, values_out, equal, op};

@@ -88,11 +88,11 @@ class chunk {
   /// Extends `open`, the sum of the run that reaches this chunk. If that run ends here it goes to
   /// `values_out`, which points just past its place, and `open` becomes the next one.
   template <class ValuesOut>
-  void join(std::optional<Sum>& open, ValuesOut values_out) {
-    if (lead_) extend(*open, all_.op, std::move(*lead_));
-    if (heads_ == 0) return;
-    if (open) write_sum(values_out - 1, std::move(*open));
-    open = std::move(tail_);
+  void join(Sum& open, ValuesOut values_out) {
+    if (lead_) extend(open, all_.op, std::move(*lead_));
+    if (!tail_) return;
+    if (first_ != 0) write_sum(values_out - 1, std::move(open));
+    open = std::move(*tail_);
   }
 
  private:
@@ -148,14 +148,14 @@ class chunk {
 template <class Sum, class Arguments>
 std::size_t reduce_in_sequence(const Arguments& all) {
   std::size_t runs = 0;
-  std::optional<Sum> open;
+  Sum open = as_sum<Sum>(all.values);  // the first chunk replaces it
   for (std::size_t first = 0; first < all.size; first += chunk_size) {
     chunk<Sum, Arguments> next(all, first);
     next.reduce(advanced(all.keys_out, runs), advanced(all.values_out, runs));
     next.join(open, advanced(all.values_out, runs));
     runs += next.heads();
   }
-  write_sum(advanced(all.values_out, runs - 1), std::move(*open));
+  write_sum(advanced(all.values_out, runs - 1), std::move(open));
   return runs;
 }
 

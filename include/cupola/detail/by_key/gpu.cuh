@@ -36,6 +36,13 @@ auto unwrap_for_gpu(Iterator iterator) {
   }
 }
 
+/// The host cannot learn what a `__device__` lambda returns, so it has guessed. A kernel can check.
+template <class Op, class Guess>
+__global__ void check_guess() {
+  static_assert(std::is_same_v<accumulator_t<Op, Guess>, Guess>,
+                "cupola::reduce_by_key: this __device__ lambda returns another type than it is given; name the accumulator, as in reduce_by_key<double>(...)");
+}
+
 template <class Count>
 __global__ void no_runs(Count* count_out) {
   *count_out = 0;
@@ -51,11 +58,17 @@ void launch(void (*kernel)(Parameters...), std::uint64_t blocks, int threads, cu
 
 inline constexpr std::size_t line = 128;
 
-/// Scratch memory holds a ticket counter on a line of its own, then the rings of records.
-template <class Sum>
-constexpr std::size_t size_for(std::uint64_t tiles, std::uint64_t most_tiles) {
-  const std::uint64_t records = std::min(tiles, most_tiles) + std::min(tiles, 2 * most_tiles) / 32;
-  return 2 * line + records * ring<Sum>::words * 8;
+template <class Ring>
+constexpr std::size_t ring_bytes(std::uint64_t records, std::uint64_t capacity) {
+  return std::min(records << Ring::spread_log2, capacity) * Ring::words * 8;
+}
+
+/// Scratch memory holds a ticket counter on a line of its own, then the two rings. One launch fills
+/// the ring of tiles. The next reads its last group, so the ring of groups holds two launches' worth.
+template <class Board>
+constexpr std::size_t size_for(std::uint64_t tiles, std::uint64_t capacity) {
+  return 2 * line + ring_bytes<typename Board::tile_ring>(tiles, capacity) +
+         ring_bytes<typename Board::group_ring>(tiles / Board::group_tiles, 2 * capacity / Board::group_tiles);
 }
 
 /// The launches for an input that is not empty.
@@ -65,7 +78,7 @@ class plan {
   explicit plan(std::size_t size) : tiles_((size - 1) / shape::tile_items + 1) {}
 
   /// Enough at any address. A lone tile needs none.
-  std::size_t scratch_size() const { return tiles_ == 1 ? 0 : size_for<Sum>(tiles_, capacity); }
+  std::size_t scratch_size() const { return tiles_ == 1 ? 0 : size_for<noticeboard<Sum>>(tiles_, capacity); }
 
   std::uint64_t launches() const { return (tiles_ - 1) / capacity + 1; }
 
@@ -77,8 +90,7 @@ class plan {
       const std::uintptr_t misalignment = (0 - reinterpret_cast<std::uintptr_t>(scratch)) % line;
       auto* const counter = reinterpret_cast<std::uint64_t*>(static_cast<char*>(scratch) + misalignment);
       std::uint64_t* const tiles = counter + line / 8;
-      std::uint64_t* const groups = tiles + std::min(tiles_, capacity) * ring<Sum>::words;
-      // A launch reads the last group of the launch before, so that ring holds two launches' worth.
+      std::uint64_t* const groups = tiles + ring_bytes<decltype(board.tiles)>(tiles_, capacity) / 8;
       board = {reinterpret_cast<unsigned*>(counter), {tiles, capacity_log2, first_tag}, {groups, capacity_log2 - 4, first_tag}};
     }
     for (std::uint64_t first = 0; first < tiles_; first += capacity) {
@@ -92,7 +104,7 @@ class plan {
   /// The tiles of one launch.
   static constexpr unsigned capacity_log2 = [] {
     unsigned log = 0;
-    while (size_for<Sum>(~std::uint64_t{0}, std::uint64_t{2} << log) <= most_scratch) ++log;
+    while (size_for<noticeboard<Sum>>(std::uint64_t{1} << 32, std::uint64_t{2} << log) <= most_scratch) ++log;
     return log;
   }();
   static constexpr std::uint64_t capacity = std::uint64_t{1} << capacity_log2;

@@ -11,125 +11,124 @@
 
 #include <cupola/detail/by_key/summary.cuh>
 
+#include <algorithm>
 #include <cstdint>
-
-#ifndef LAB_SLEEP
-#define LAB_SLEEP 0
-#endif
-#ifndef LAB_SCOPE
-#define LAB_SCOPE 1
-#endif
-#ifndef LAB_LOOK
-#define LAB_LOOK 1
-#endif
-#ifndef LAB_DELAY
-#define LAB_DELAY 0
-#endif
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::by_key {
 
-template <class Sum>
-using record = summary<std::uint64_t, Sum>;
-
-/// Records in a ring in scratch memory.
+/// Summaries in a ring in scratch memory.
 ///
-/// Each 64-bit word of a record carries a tag, so a reader knows from the words alone that they are
-/// there, and nobody needs a fence. Each lap of the ring takes the next tag, and so does each call
-/// that reuses the memory, which therefore seldom has to be cleared.
-template <class Sum>
+/// Each 64-bit word of a record holds a 16-bit tag, 16 bits of the count and 32 of the sum. So a
+/// reader knows from the words alone that they are there, and nobody needs a fence. Each lap of the
+/// ring takes the next tag, and so does each call that reuses the memory, which therefore seldom has
+/// to be cleared.
+template <class Count, class Sum>
 struct ring {
-  static constexpr int tag_shift = 48;
-  static constexpr unsigned words = 1 + (sizeof(Sum) + 3) / 4;
+  using record = summary<Count, Sum>;
+
+  /// An even number, since they move in pairs.
+  static constexpr unsigned words = (std::max(sizeof(Count) * 2, sizeof(Sum)) + 7) / 8 * 2;
+
+  /// Neighbouring records are written and polled at the same time, which is slow on a shared line.
+  /// So they lie this many places apart, and later ones fill the gaps.
+  static constexpr unsigned spread_log2 = words <= 2 ? 3 : words <= 4 ? 2 : words <= 8 ? 1 : 0;
 
   std::uint64_t* memory;
   unsigned capacity_log2;
   std::uint16_t first_tag;
 
-  CUPOLA_DEVICE void publish(std::uint64_t index, const record<Sum>& value) const {
-    unsigned parts[words - 1] = {};
-    memcpy(parts, &value.tail, sizeof(Sum));
+  CUPOLA_DEVICE void publish(std::uint64_t index, const record& value) const {
+    unsigned low[words] = {};
+    memcpy(low, &value.tail, sizeof(Sum));
+    const auto high = [&](unsigned i) {
+      return tag(index) | (i < sizeof(Count) / 2 ? static_cast<std::uint16_t>(value.heads >> 16 * i) : 0U);
+    };
 #pragma unroll
-    for (unsigned i = 0; i < words; ++i) {
-      const std::uint64_t word = tag(index) | (i == 0 ? value.heads : parts[i - 1]);
-      asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(place(index) + i), "l"(word));
+    for (unsigned i = 0; i < words; i += 2) {
+      asm volatile("{ .reg .b64 a, b; mov.b64 a, {%1, %2}; mov.b64 b, {%3, %4}; st.relaxed.gpu.global.v2.b64 [%0], {a, b}; }"
+                   :
+                   : "l"(place(index) + i), "r"(low[i]), "r"(high(i)), "r"(low[i + 1]), "r"(high(i + 1)));
     }
   }
 
-  /// Waits for a record, and overwrites `value` with it.
-  CUPOLA_DEVICE void await(std::uint64_t index, record<Sum>& value) const {
-    unsigned parts[words - 1];
-    for (;;) {
-      std::uint64_t mismatch = 0;
-#pragma unroll
-      for (unsigned i = 0; i < words; ++i) {
-        std::uint64_t word = 0;
-#if LAB_SCOPE
-        asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(place(index) + i));
-#else
-        word = *(volatile std::uint64_t*)(place(index) + i);
-#endif
-        mismatch |= word ^= tag(index);
-        if (i == 0) value.heads = word;
-        if (i != 0) parts[i - 1] = static_cast<unsigned>(word);
-      }
-      if (mismatch >> tag_shift == 0) break;
-      if (LAB_SLEEP) __nanosleep(LAB_SLEEP);
-    }
-    memcpy(static_cast<void*>(&value.tail), parts, sizeof(Sum));
-  }
-
-  /// The summary of the `size` records before `end`, 1 to 32 of them, for the whole warp. `filler`
-  /// is any value.
+  /// Waits for the `size` records before `end`, 1 to 32 of them, and gives the whole warp their
+  /// summary. `filler` is any value.
   template <class Op>
-  CUPOLA_DEVICE record<Sum> join_window(std::uint64_t end, int size, const Sum& filler, Op& op) const {
-    record<Sum> mine{1, filler};  // a head keeps `op` away from the lanes beyond the window
-    if (lane_id() < size) await(end - static_cast<unsigned>(size - lane_id()), mine);
-    return shuffle(whole_warp, scan_lanes<warp_size>(mine, op), size - 1);
+  CUPOLA_DEVICE record join_window(std::uint64_t end, int size, const Sum& filler, Op& op) const {
+    record mine{1, filler};  // a head keeps `op` away from the lanes beyond the window
+    const std::uint64_t index = end - static_cast<unsigned>(size - lane_id());
+    // Leaving by vote keeps the warp whole; shuffles in a split warp are many times slower.
+    for (bool missing = lane_id() < size; __any_sync(whole_warp, missing) != 0;) {
+      if (missing) missing = !try_read(index, mine);
+    }
+    mine = scan_lanes<warp_size>(mine, op);
+    return {shuffle(whole_warp, mine.heads, size - 1), shuffle(whole_warp, mine.tail, size - 1)};
   }
 
  private:
-  CUPOLA_DEVICE std::uint64_t tag(std::uint64_t index) const {
-    return (first_tag + (index >> capacity_log2)) << tag_shift;
+  CUPOLA_DEVICE bool try_read(std::uint64_t index, record& value) const {
+    unsigned low[words];
+    unsigned high[words];
+#pragma unroll
+    for (unsigned i = 0; i < words; i += 2) {
+      asm volatile("{ .reg .b64 a, b; ld.relaxed.gpu.global.v2.b64 {a, b}, [%4]; mov.b64 {%0, %1}, a; mov.b64 {%2, %3}, b; }"
+                   : "=r"(low[i]), "=r"(high[i]), "=r"(low[i + 1]), "=r"(high[i + 1])
+                   : "l"(place(index) + i));
+    }
+    unsigned mismatch = 0;
+    value.heads = 0;
+#pragma unroll
+    for (unsigned i = 0; i < words; ++i) {
+      mismatch |= high[i] ^ tag(index);
+      if (i < sizeof(Count) / 2) value.heads |= Count{high[i] & 0xffff} << 16 * i;
+    }
+    new (&value.tail) Sum(from_words<Sum>(low));
+    return mismatch >> 16 == 0;
+  }
+
+  CUPOLA_DEVICE unsigned tag(std::uint64_t index) const {
+    return (first_tag + static_cast<unsigned>(index >> capacity_log2)) << 16;
   }
 
   CUPOLA_DEVICE std::uint64_t* place(std::uint64_t index) const {
-    return memory + (static_cast<unsigned>(index) & ((1U << capacity_log2) - 1)) * words;
+    const unsigned mask = (1U << capacity_log2) - 1;
+    const unsigned spread = (static_cast<unsigned>(index) & mask) << spread_log2;
+    return memory + ((spread & mask) | spread >> capacity_log2) * words;
   }
 };
 
 template <class Sum>
 struct noticeboard {
-  unsigned* tickets;
-  ring<Sum> tiles;
-  ring<Sum> groups;
+  using tile_ring = ring<unsigned, Sum>;
+  using group_ring = ring<std::uint64_t, Sum>;
 
   static constexpr unsigned group_tiles = 32;
   // Fewer if so many large records would not fit in scratch memory.
-  static constexpr unsigned stage_groups = ring<Sum>::words <= 100 ? 32 : 8;
+  static constexpr unsigned stage_groups = tile_ring::words <= 100 ? 32 : 8;
 
-  /// Called by a whole warp, with the tile's own summary, which it has published. Returns that of
-  /// the tiles before; for the first tile only its count means anything.
-  template <class Op>
-  CUPOLA_DEVICE record<Sum> look_back(std::uint64_t tile, const record<Sum>& own, Op& op) const {
-    const std::uint64_t group = tile / group_tiles;
-    const auto siblings = static_cast<int>(tile % group_tiles);
-    const int elders = static_cast<int>(group % stage_groups) + (group >= stage_groups ? 1 : 0);
-    const bool speaks = siblings == group_tiles - 1 && lane_id() == 0;
-    const bool ends_stage = group % stage_groups == stage_groups - 1;
+  unsigned* tickets;
+  tile_ring tiles;
+  group_ring groups;
+};
 
-    record<Sum> before{0, own.tail};
-    if (!LAB_LOOK) return {tile * own.heads / 2 + 1, own.tail};
-    if (LAB_DELAY && !(siblings == group_tiles - 1) && gridDim.x > 1000) __nanosleep(LAB_DELAY);
-    if (siblings != 0) before = tiles.join_window(tile, siblings, own.tail, op);
-    if (speaks && !ends_stage) groups.publish(group, join(before, own, op));
-    if (elders != 0) {
-      const record<Sum> earlier = groups.join_window(group, elders, own.tail, op);
-      before = siblings != 0 ? join(earlier, before, op) : earlier;
-    }
-    if (speaks && ends_stage) groups.publish(group, join(before, own, op));
-    return before;
+/// Where a tile stands in its group, and its group in its stage.
+template <class Sum>
+struct standing {
+  std::uint64_t group;
+  int siblings;  ///< the size of its window of tiles
+  int elders;    ///< and of groups
+  bool ends_group;
+  bool ends_stage;
+
+  CUPOLA_DEVICE explicit standing(std::uint64_t tile) {
+    using board = noticeboard<Sum>;
+    group = tile / board::group_tiles;
+    siblings = static_cast<int>(tile % board::group_tiles);
+    elders = static_cast<int>(group % board::stage_groups) + (group >= board::stage_groups ? 1 : 0);
+    ends_group = siblings == board::group_tiles - 1;
+    ends_stage = ends_group && group % board::stage_groups == board::stage_groups - 1;
   }
 };
 

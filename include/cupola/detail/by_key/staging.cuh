@@ -15,24 +15,15 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::by_key {
 
-/// An array whose elements need no default constructor.
-template <class T, int Size>
-union raw_array {
-  T at[Size];
-  CUPOLA_DEVICE raw_array() {}  // NOLINT(modernize-use-equals-default): that would be deleted
-
-  CUPOLA_DEVICE void put(int i, const T& value) { new (at + i) T(value); }
-};
-
 /// Starts to copy 16 bytes from global memory, past the registers where the GPU can.
-CUPOLA_DEVICE void start_copy(void* shared, const void* global) {
+CUPOLA_DEVICE void start_copy(uint4* shared, const uint4* global) {
 #if CUPOLA_SM >= 80
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
                :
                : "l"(__cvta_generic_to_shared(shared)), "l"(__cvta_generic_to_global(global))
                : "memory");
 #else
-  *static_cast<uint4*>(shared) = *static_cast<const uint4*>(global);
+  *shared = *global;
 #endif
 }
 
@@ -53,21 +44,21 @@ class staging {
   /// Takes the first `valid` items of `input`, at least one, and repeats the last to fill up.
   template <class Input>
   CUPOLA_DEVICE void load(Input input, int valid) {
-    const int lane = lane_id();
-    if constexpr (std::is_pointer_v<Input> && packs) {
+    if constexpr (std::is_pointer_v<Input>) {
       if (valid == size && reinterpret_cast<std::uintptr_t>(input) % 16 == 0) {
-        constexpr int total = size * int{sizeof(T)};
+        constexpr int pieces = size * int{sizeof(T)} / 16;
 #pragma unroll
-        for (int row = 0; row < total; row += 16 * warp_size) {
-          const int offset = row + 16 * lane;
-          if (offset < total) start_copy(bytes_ + swizzled(offset), reinterpret_cast<const char*>(input) + offset);
+        for (int row = 0; row < pieces; row += warp_size) {
+          if (row + warp_size > pieces && row + lane_id() >= pieces) break;
+          start_copy(reinterpret_cast<uint4*>(bytes_) + lane_id() + row, reinterpret_cast<const uint4*>(input) + lane_id() + row);
         }
         return;
       }
     }
-    constexpr int batch = Items < 8 ? Items : 8;  // loads that are under way together
+    // All the loads of a batch are under way before its first store waits.
+    constexpr int batch = Items > 20 ? (Items + 1) / 2 : Items;
 #pragma unroll 1
-    for (int first = lane; first < size; first += batch * warp_size) {
+    for (int first = lane_id(); first < size; first += batch * warp_size) {
       raw_array<T, batch> items;
 #pragma unroll
       for (int i = 0; i < batch; ++i) {
@@ -75,40 +66,31 @@ class staging {
         items.put(i, *(input + static_cast<difference_t<Input>>(item < valid ? item : valid - 1)));
       }
 #pragma unroll
-      for (int i = 0; i < batch; ++i) new (bytes_ + swizzled((first + i * warp_size) * int{sizeof(T)})) T(items.at[i]);
+      for (int i = 0; i < batch; ++i) {
+        const int item = first + i * warp_size;
+        if (Items % batch == 0 || item < size) new (reinterpret_cast<T*>(bytes_) + item) T(items.at[i]);
+      }
     }
   }
 
-  /// This lane's items.
+  /// This lane's items, in the widest loads that their size allows.
   CUPOLA_DEVICE void read(raw_array<T, Items>& items) const {
     constexpr int share = Items * int{sizeof(T)};
-    const int first = lane_id() * share;
-    if constexpr (packs) {
-      constexpr int width = share < 16 ? share : 16;
-      struct alignas(width) piece {
-        std::conditional_t<(width < 4), char, unsigned> parts[width < 4 ? width : width / 4];
-      };
+    constexpr int width = (share | 16) & -(share | 16);
+    struct alignas(width) piece {
+      std::conditional_t<(width < 4), char, unsigned> parts[width < 4 ? width : width / 4];
+    };
+    const auto* const mine = reinterpret_cast<const piece*>(bytes_ + lane_id() * share);
+    piece pieces[share / width];
 #pragma unroll
-      for (int offset = 0; offset < share; offset += width) {
-        const piece next = *reinterpret_cast<const piece*>(bytes_ + swizzled(first + offset));
-        memcpy(static_cast<void*>(items.at + offset / int{sizeof(T)}), &next, width);
-      }
-    } else {
-#pragma unroll
-      for (int i = 0; i < Items; ++i) items.put(i, reinterpret_cast<const T*>(bytes_ + first)[i]);
-    }
+    for (int i = 0; i < share / width; ++i) pieces[i] = mine[i];
+    memcpy(static_cast<void*>(items.at), pieces, share);
   }
 
   /// The same space, for use once every lane has read its items.
   CUPOLA_DEVICE Spare* spare() { return reinterpret_cast<Spare*>(bytes_); }
 
  private:
-  static constexpr bool packs = 16 % sizeof(T) == 0;
-
-  /// Each row of 128 bytes has its 16-byte pieces in another order, so that lanes whose shares lie
-  /// a power of two apart read from different banks.
-  static CUPOLA_DEVICE int swizzled(int offset) { return packs ? offset ^ (offset >> 3 & 0x70) : offset; }
-
   alignas(16) alignas(T) alignas(Spare) char bytes_[size * (sizeof(T) > sizeof(Spare) ? sizeof(T) : sizeof(Spare))];
 };
 

@@ -61,7 +61,7 @@ std::size_t reduce_in_parallel(const Arguments& all) {
   std::vector<job> jobs(std::min(4 * threads, all.size / chunk_size + 1));
   std::size_t started = 0;
   std::size_t runs = 0;
-  std::optional<Sum> open;
+  Sum open = as_sum<Sum>(all.values);  // the first chunk replaces it
 
   const auto start = [&](tbb::flow_control& flow) {
     job* const next = &jobs[started % jobs.size()];
@@ -100,7 +100,7 @@ std::size_t reduce_in_parallel(const Arguments& all) {
                              tbb::make_filter<job*, job*>(parallel, reduce) &
                              tbb::make_filter<job*, void>(serial, join),
                          context);
-  write_sum(advanced(all.values_out, runs - 1), std::move(*open));
+  write_sum(advanced(all.values_out, runs - 1), std::move(open));
   return runs;
 }
 

@@ -101,7 +101,7 @@ constexpr auto sum_type() {
   if constexpr (!std::is_void_v<Named>) {
     return type_is<Named>{};
   } else if constexpr (CUPOLA_IS_DEVICE_LAMBDA(Op)) {
-    return start_type<Value, Output>();  // a guess, which the kernel checks
+    return start_type<Value, Output>();  // a guess: see check_guess
   } else if constexpr (is_plus<Op> && wraps<Value> && wraps<Output>) {
     // The output keeps only the low bits of the sum, and those depend on no others. Summing just
     // them gives the same result in less space, and cannot overflow.

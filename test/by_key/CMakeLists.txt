@@ -1,0 +1,5 @@
+add_suite(by_key_cpu SOURCES cpu.cpp huge.cpp LINK cupola::tbb OPTIONS -O3)
+add_suite(by_key_cpu_sanitized SOURCES cpu.cpp LINK cupola::tbb SANITIZE address,undefined)
+add_suite(by_key_gpu SOURCES gpu.cu iterators.cu streams.cu LINK with_cuda)
+add_misuse_tests(misuse.cpp)
+add_misuse_tests(misuse.cu)
