@@ -3,11 +3,12 @@ add_compile_definitions(NDEBUG)
 set(CMAKE_CXX_FLAGS_RELEASE -O3)
 set(CMAKE_CUDA_FLAGS_RELEASE -O3)
 
-foreach(source atomics.cu tally.cu by_key_gpu.cu)
+foreach(source atomics.cu tally.cu by_key_gpu.cu runtime.cpp atomics_cpu.cpp)
   cmake_path(GET source STEM name)
   add_executable(bench_${name} ${source})
   target_link_libraries(bench_${name} PRIVATE with_cuda)
 endforeach()
+set_target_properties(bench_atomics_cpu PROPERTIES CXX_STANDARD 20)  # for std::atomic_ref
 
 add_executable(bench_by_key_cpu by_key_cpu.cpp)
 target_link_libraries(bench_by_key_cpu PRIVATE cupola::tbb toolkit_headers)

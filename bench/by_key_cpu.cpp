@@ -1,5 +1,6 @@
 // seq and par beside Thrust's back ends, and a plain read of the inputs.
 
+#include "machine.hpp"
 #include "report.hpp"
 #include "runs.hpp"
 
@@ -12,20 +13,10 @@
 
 #include <atomic>
 #include <cstring>
-#include <fstream>
 #include <string>
 
 namespace bench {
 namespace {
-
-std::string describe_cpu() {
-  std::ifstream info("/proc/cpuinfo");
-  std::string line;
-  while (std::getline(info, line) && line.find("model name") != 0) {
-  }
-  return line.substr(line.find(':') + 2) + ", " +
-         std::to_string(tbb::this_task_arena::max_concurrency()) + " threads, compiler " __VERSION__;
-}
 
 template <class T>
 void read_all(const T* data, std::size_t size) {

@@ -1,6 +1,6 @@
 // reduce_by_key on a stream, beside CUB, Thrust and the floor that memory bandwidth sets.
 
-#include "gpu.cuh"
+#include "gpu.hpp"
 #include "report.hpp"
 #include "runs.hpp"
 

@@ -3,7 +3,7 @@
 // The contention grid: threads that each update one of some bins, from one bin for all of them to
 // one bin each, in global and in shared memory.
 
-#include "gpu.cuh"
+#include "gpu.hpp"
 #include "report.hpp"
 
 #include <cuda_bf16.h>

@@ -9,96 +9,16 @@
 // after the end of the stage before. Which records it joins, and in what shape, depends on its place
 // alone and never on timing, so float sums repeat.
 
+#include <cupola/detail/by_key/ring.cuh>
 #include <cupola/detail/by_key/summary.cuh>
 
-#include <algorithm>
 #include <cstdint>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::by_key {
 
-/// Summaries in a ring in scratch memory.
-///
-/// Each 64-bit word of a record holds a 16-bit tag, 16 bits of the count and 32 of the sum. So a
-/// reader knows from the words alone that they are there, and nobody needs a fence. Each lap of the
-/// ring takes the next tag, and so does each call that reuses the memory, which therefore seldom has
-/// to be cleared.
-template <class Count, class Sum>
-struct ring {
-  using record = summary<Count, Sum>;
-
-  /// An even number, since they move in pairs.
-  static constexpr unsigned words = (std::max(sizeof(Count) * 2, sizeof(Sum)) + 7) / 8 * 2;
-
-  /// Neighbouring records are written and polled at the same time, which is slow on a shared line.
-  /// So they lie this many places apart, and later ones fill the gaps.
-  static constexpr unsigned spread_log2 = words <= 2 ? 3 : words <= 4 ? 2 : words <= 8 ? 1 : 0;
-
-  std::uint64_t* memory;
-  unsigned capacity_log2;
-  std::uint16_t first_tag;
-
-  CUPOLA_DEVICE void publish(std::uint64_t index, const record& value) const {
-    unsigned low[words] = {};
-    memcpy(low, &value.tail, sizeof(Sum));
-    const auto high = [&](unsigned i) {
-      return tag(index) | (i < sizeof(Count) / 2 ? static_cast<std::uint16_t>(value.heads >> 16 * i) : 0U);
-    };
-#pragma unroll
-    for (unsigned i = 0; i < words; i += 2) {
-      asm volatile("{ .reg .b64 a, b; mov.b64 a, {%1, %2}; mov.b64 b, {%3, %4}; st.relaxed.gpu.global.v2.b64 [%0], {a, b}; }"
-                   :
-                   : "l"(place(index) + i), "r"(low[i]), "r"(high(i)), "r"(low[i + 1]), "r"(high(i + 1)));
-    }
-  }
-
-  /// Waits for the `size` records before `end`, 1 to 32 of them, and gives the whole warp their
-  /// summary. `filler` is any value.
-  template <class Op>
-  CUPOLA_DEVICE record join_window(std::uint64_t end, int size, const Sum& filler, Op& op) const {
-    record mine{1, filler};  // a head keeps `op` away from the lanes beyond the window
-    const std::uint64_t index = end - static_cast<unsigned>(size - lane_id());
-    // Leaving by vote keeps the warp whole; shuffles in a split warp are many times slower.
-    for (bool missing = lane_id() < size; __any_sync(whole_warp, missing) != 0;) {
-      if (missing) missing = !try_read(index, mine);
-    }
-    mine = scan_lanes<warp_size>(mine, op);
-    return {shuffle(whole_warp, mine.heads, size - 1), shuffle(whole_warp, mine.tail, size - 1)};
-  }
-
- private:
-  CUPOLA_DEVICE bool try_read(std::uint64_t index, record& value) const {
-    unsigned low[words];
-    unsigned high[words];
-#pragma unroll
-    for (unsigned i = 0; i < words; i += 2) {
-      asm volatile("{ .reg .b64 a, b; ld.relaxed.gpu.global.v2.b64 {a, b}, [%4]; mov.b64 {%0, %1}, a; mov.b64 {%2, %3}, b; }"
-                   : "=r"(low[i]), "=r"(high[i]), "=r"(low[i + 1]), "=r"(high[i + 1])
-                   : "l"(place(index) + i));
-    }
-    unsigned mismatch = 0;
-    value.heads = 0;
-#pragma unroll
-    for (unsigned i = 0; i < words; ++i) {
-      mismatch |= high[i] ^ tag(index);
-      if (i < sizeof(Count) / 2) value.heads |= Count{high[i] & 0xffff} << 16 * i;
-    }
-    new (&value.tail) Sum(from_words<Sum>(low));
-    return mismatch >> 16 == 0;
-  }
-
-  CUPOLA_DEVICE unsigned tag(std::uint64_t index) const {
-    return (first_tag + static_cast<unsigned>(index >> capacity_log2)) << 16;
-  }
-
-  CUPOLA_DEVICE std::uint64_t* place(std::uint64_t index) const {
-    const unsigned mask = (1U << capacity_log2) - 1;
-    const unsigned spread = (static_cast<unsigned>(index) & mask) << spread_log2;
-    return memory + ((spread & mask) | spread >> capacity_log2) * words;
-  }
-};
-
+/// What the tiles of a call share, in scratch memory.
 template <class Sum>
 struct noticeboard {
   using tile_ring = ring<unsigned, Sum>;
@@ -113,23 +33,95 @@ struct noticeboard {
   group_ring groups;
 };
 
-/// Where a tile stands in its group, and its group in its stage.
-template <class Sum>
-struct standing {
-  std::uint64_t group;
-  int siblings;  ///< the size of its window of tiles
-  int elders;    ///< and of groups
-  bool ends_group;
-  bool ends_stage;
+/// A block's look back. Every thread has one, and calls its members in this order, with a barrier
+/// after `offer` and after `join_groups`. `filler` is any value.
+template <class Sum, int Warps>
+class look_back {
+  using board = noticeboard<Sum>;
 
-  CUPOLA_DEVICE explicit standing(std::uint64_t tile) {
-    using board = noticeboard<Sum>;
-    group = tile / board::group_tiles;
-    siblings = static_cast<int>(tile % board::group_tiles);
-    elders = static_cast<int>(group % board::stage_groups) + (group >= board::stage_groups ? 1 : 0);
-    ends_group = siblings == board::group_tiles - 1;
-    ends_stage = ends_group && group % board::stage_groups == board::stage_groups - 1;
+ public:
+  using in_group = summary<unsigned, Sum>;
+  using in_input = summary<std::uint64_t, Sum>;
+
+  struct shared_memory {
+    alignas(in_group) char before_warp[(Warps + 1) * sizeof(in_group)];
+    alignas(in_input) char before_group[sizeof(in_input)];
+  };
+
+  CUPOLA_DEVICE look_back(const board& notices, shared_memory& memory, std::uint64_t tile, int warp)
+      : notices_(notices),
+        before_warp_(reinterpret_cast<in_group*>(memory.before_warp)),
+        before_group_(reinterpret_cast<in_input*>(memory.before_group)),
+        tile_(tile),
+        warp_(warp) {}
+
+  /// Takes the summary of each warp from its last lane.
+  CUPOLA_DEVICE void offer(const in_group& up_to_lane) const {
+    if (lane_id() == warp_size - 1) new (before_warp_ + warp_ + 1) in_group(up_to_lane);
   }
+
+  /// The first warp publishes the tile's summary, and works out what the group holds before each warp.
+  template <class Op>
+  CUPOLA_DEVICE void join_tiles(bool has_successor, const Sum& filler, Op& op) const {
+    if (warp_ != 0) return;
+    const int lane = lane_id();
+    in_group up_to_warp = before_warp_[1 + lane % Warps];
+    if (lane >= Warps) up_to_warp.heads = 1;  // keeps `op` away
+    up_to_warp = scan_lanes<Warps>(up_to_warp, op);
+    const bool speaks = lane == Warps - 1 && has_successor;
+    if (speaks) notices_.tiles.publish(tile_, up_to_warp);
+
+    if (siblings() != 0) {
+      const in_group before_tile = notices_.tiles.join_window(tile_, siblings(), filler, op);
+      up_to_warp = join(before_tile, up_to_warp, op);
+      if (lane == 0) new (before_warp_) in_group(before_tile);
+    }
+    if (speaks && ends_group() && !ends_stage()) notices_.groups.publish(group(), widened(up_to_warp));
+    __syncwarp();
+    if (lane < Warps) new (before_warp_ + 1 + lane) in_group(up_to_warp);
+  }
+
+  /// The second warp, meanwhile, works out what comes before the group.
+  template <class Op>
+  CUPOLA_DEVICE void join_groups(const Sum& filler, Op& op) const {
+    if (warp_ != 1 % Warps || elders() == 0) return;
+    const in_input found = notices_.groups.join_window(group(), elders(), filler, op);
+    if (lane_id() == 0) new (before_group_) in_input(found);
+  }
+
+  template <class Op>
+  CUPOLA_DEVICE void publish_stage(const Sum& filler, Op& op) const {
+    if (ends_stage() && threadIdx.x == 0) notices_.groups.publish(group(), before(Warps, filler, op));
+  }
+
+  /// The summary of all the input before a warp of this tile, or with `Warps` up to the tile's end.
+  template <class Op>
+  CUPOLA_DEVICE in_input before(int warp, const Sum& filler, Op& op) const {
+    if (warp == 0 && siblings() == 0) return elders() != 0 ? *before_group_ : in_input{0, filler};
+    return elders() != 0 ? join(*before_group_, before_warp_[warp], op) : widened(before_warp_[warp]);
+  }
+
+ private:
+  static CUPOLA_DEVICE in_input widened(const in_group& part) { return {part.heads, part.tail}; }
+
+  CUPOLA_DEVICE std::uint64_t group() const { return tile_ / board::group_tiles; }
+
+  // The sizes of the two windows.
+  CUPOLA_DEVICE int siblings() const { return static_cast<int>(tile_ % board::group_tiles); }
+  CUPOLA_DEVICE int elders() const {
+    return static_cast<int>(group() % board::stage_groups) + (group() >= board::stage_groups ? 1 : 0);
+  }
+
+  CUPOLA_DEVICE bool ends_group() const { return (tile_ + 1) % board::group_tiles == 0; }
+  CUPOLA_DEVICE bool ends_stage() const {
+    return (tile_ + 1) % (board::group_tiles * board::stage_groups) == 0;
+  }
+
+  const board& notices_;
+  in_group* before_warp_;
+  in_input* before_group_;
+  std::uint64_t tile_;
+  int warp_;
 };
 
 }  // namespace detail::by_key

@@ -15,6 +15,11 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::by_key {
 
+template <class Iterator, class Count>
+CUPOLA_DEVICE Iterator offset(Iterator iterator, Count count) {
+  return iterator + static_cast<difference_t<Iterator>>(count);
+}
+
 /// Starts to copy 16 bytes from global memory, past the registers where the GPU can.
 CUPOLA_DEVICE void start_copy(uint4* shared, const uint4* global) {
 #if CUPOLA_SM >= 80
@@ -41,36 +46,18 @@ class staging {
  public:
   static constexpr int size = warp_size * Items;
 
-  /// Takes the first `valid` items of `input`, at least one, and repeats the last to fill up.
+  /// Takes the first `valid` items of `input`, at least one, and fills up with repeats of them.
   template <class Input>
   CUPOLA_DEVICE void load(Input input, int valid) {
     if constexpr (std::is_pointer_v<Input>) {
-      if (valid == size && reinterpret_cast<std::uintptr_t>(input) % 16 == 0) {
-        constexpr int pieces = size * int{sizeof(T)} / 16;
-#pragma unroll
-        for (int row = 0; row < pieces; row += warp_size) {
-          if (row + warp_size > pieces && row + lane_id() >= pieces) break;
-          start_copy(reinterpret_cast<uint4*>(bytes_) + lane_id() + row, reinterpret_cast<const uint4*>(input) + lane_id() + row);
+      if (reinterpret_cast<std::uintptr_t>(input) % 16 == 0) {
+        if (valid == size) return copy_pieces(input);
+        if constexpr (16 % sizeof(T) == 0) {
+          if (valid >= 16 / int{sizeof(T)}) return copy_some_pieces(input, valid);
         }
-        return;
       }
     }
-    // All the loads of a batch are under way before its first store waits.
-    constexpr int batch = Items > 20 ? (Items + 1) / 2 : Items;
-#pragma unroll 1
-    for (int first = lane_id(); first < size; first += batch * warp_size) {
-      raw_array<T, batch> items;
-#pragma unroll
-      for (int i = 0; i < batch; ++i) {
-        const int item = first + i * warp_size;
-        items.put(i, *(input + static_cast<difference_t<Input>>(item < valid ? item : valid - 1)));
-      }
-#pragma unroll
-      for (int i = 0; i < batch; ++i) {
-        const int item = first + i * warp_size;
-        if (Items % batch == 0 || item < size) new (reinterpret_cast<T*>(bytes_) + item) T(items.at[i]);
-      }
-    }
+    gather(input, valid);
   }
 
   /// This lane's items, in the widest loads that their size allows.
@@ -81,16 +68,61 @@ class staging {
       std::conditional_t<(width < 4), char, unsigned> parts[width < 4 ? width : width / 4];
     };
     const auto* const mine = reinterpret_cast<const piece*>(bytes_ + lane_id() * share);
-    piece pieces[share / width];
+    piece copies[share / width];
 #pragma unroll
-    for (int i = 0; i < share / width; ++i) pieces[i] = mine[i];
-    memcpy(static_cast<void*>(items.at), pieces, share);
+    for (int i = 0; i < share / width; ++i) copies[i] = mine[i];
+    memcpy(static_cast<void*>(items.at), copies, share);
   }
 
   /// The same space, for use once every lane has read its items.
   CUPOLA_DEVICE Spare* spare() { return reinterpret_cast<Spare*>(bytes_); }
 
  private:
+  static constexpr int pieces = size * int{sizeof(T)} / 16;
+
+  CUPOLA_DEVICE uint4* piece_at(int index) { return reinterpret_cast<uint4*>(bytes_) + index; }
+  CUPOLA_DEVICE void put(int index, const T& item) { new (reinterpret_cast<T*>(bytes_) + index) T(item); }
+
+  CUPOLA_DEVICE void copy_pieces(const T* input) {
+    const int lane = lane_id();
+#pragma unroll
+    for (int row = 0; row < pieces; row += warp_size) {
+      if (row + warp_size > pieces && row + lane >= pieces) break;
+      start_copy(piece_at(lane) + row, reinterpret_cast<const uint4*>(input) + lane + row);
+    }
+  }
+
+  // A small input waits for its last warp, so that too should need just one trip to memory.
+  CUPOLA_DEVICE void copy_some_pieces(const T* input, int valid) {
+    constexpr int in_a_piece = 16 / sizeof(T);
+    const int whole = valid / in_a_piece;
+#pragma unroll 1
+    for (int i = lane_id(); i < pieces; i += warp_size) {
+      if (i != whole) start_copy(piece_at(i), reinterpret_cast<const uint4*>(input) + (i < whole ? i : 0));
+    }
+    const int item = whole * in_a_piece + lane_id();
+    if (lane_id() < in_a_piece) put(item, input[item < valid ? item : 0]);
+  }
+
+  template <class Input>
+  CUPOLA_DEVICE void gather(Input input, int valid) {
+    constexpr int batch = Items > 20 ? (Items + 1) / 2 : Items;  // loads that are under way together
+#pragma unroll 1
+    for (int first = lane_id(); first < size; first += batch * warp_size) {
+      raw_array<T, batch> items;
+#pragma unroll
+      for (int i = 0; i < batch; ++i) {
+        const int item = first + i * warp_size;
+        items.put(i, *offset(input, item < valid ? item : 0));
+      }
+#pragma unroll
+      for (int i = 0; i < batch; ++i) {
+        const int item = first + i * warp_size;
+        if (Items % batch == 0 || item < size) put(item, items.at[i]);
+      }
+    }
+  }
+
   alignas(16) alignas(T) alignas(Spare) char bytes_[size * (sizeof(T) > sizeof(Spare) ? sizeof(T) : sizeof(Spare))];
 };
 

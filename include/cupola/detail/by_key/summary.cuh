@@ -14,9 +14,10 @@ struct summary {
   Sum tail;     ///< the sum from its last head on, or of all of it if it has none
 };
 
+/// `shuffle_up`, without the padding.
 template <class Count, class Sum>
-CUPOLA_DEVICE summary<Count, Sum> shuffle_up(const summary<Count, Sum>& mine, unsigned distance) {
-  return {detail::shuffle_up(mine.heads, distance), detail::shuffle_up(mine.tail, distance)};  // not the padding
+CUPOLA_DEVICE summary<Count, Sum> from_below(const summary<Count, Sum>& mine, unsigned distance) {
+  return {shuffle_up(mine.heads, distance), shuffle_up(mine.tail, distance)};
 }
 
 /// The summary of two neighbouring stretches. `op` is called only within a run.
@@ -30,7 +31,7 @@ template <int Lanes, class Summary, class Op>
 CUPOLA_DEVICE Summary scan_lanes(Summary mine, Op& op) {
 #pragma unroll
   for (int distance = 1; distance < Lanes; distance *= 2) {
-    const Summary left = shuffle_up(mine, static_cast<unsigned>(distance));
+    const Summary left = from_below(mine, static_cast<unsigned>(distance));
     if (lane_id() >= distance) mine = join(left, mine, op);
   }
   return mine;

@@ -13,15 +13,12 @@
 #include <mutex>
 #include <utility>
 
-#ifndef LAB_SCRATCH
-#define LAB_SCRATCH 20
-#endif
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::by_key {
 
 /// No call needs more, however long its input.
-inline constexpr std::size_t most_scratch = std::size_t{1} << LAB_SCRATCH;
+inline constexpr std::size_t most_scratch = std::size_t{1} << 20;
 
 /// Lets this thread allocate and query while another stream is being captured.
 class relaxed_capture {

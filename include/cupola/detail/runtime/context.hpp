@@ -21,7 +21,7 @@ class driver_function {
   explicit driver_function(const char* name) : name_(name) {
     void* address = nullptr;
 #if CUDART_VERSION >= 12050
-    // Later versions of cuStreamGetCtx and cuCtxGetDevice take one more argument.
+    // A later version of cuStreamGetCtx takes one more argument.
     check(cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableLegacyStream, nullptr),
           "cudaGetDriverEntryPointByVersion");
 #else
@@ -47,7 +47,6 @@ class driver_function {
 struct driver_functions {
   driver_function<context*> get_current{"cuCtxGetCurrent"};
   driver_function<context> set_current{"cuCtxSetCurrent"};
-  driver_function<int*> get_device{"cuCtxGetDevice"};
   driver_function<context, unsigned long long*> get_id{"cuCtxGetId"};
   driver_function<cudaStream_t, context*> get_stream_context{"cuStreamGetCtx"};
   driver_function<context*, int> retain_primary{"cuDevicePrimaryCtxRetain"};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cupola/detail/compiler.hpp>
 #include <cupola/event.hpp>
 
 #include <chrono>
@@ -37,7 +38,7 @@ using device_array = std::unique_ptr<T[], cuda_free>;
 template <class T>
 device_array<T> allocate(std::size_t size) {
   T* memory = nullptr;
-  cupola::check(cudaMalloc(&memory, size * sizeof(T)), "cudaMalloc");
+  cupola::check(cudaMalloc(reinterpret_cast<void**>(&memory), size * sizeof(T)), "cudaMalloc");
   return device_array<T>(memory);
 }
 
@@ -48,7 +49,7 @@ T download(const T* source) {
   return value;
 }
 
-__host__ __device__ inline std::uint32_t hash(std::uint32_t x) {
+CUPOLA_HOST_DEVICE inline std::uint32_t hash(std::uint32_t x) {
   x *= 0x9e3779b1U;
   x = (x ^ (x >> 15)) * 0x85ebca77U;
   return x ^ (x >> 13);

@@ -1,0 +1,100 @@
+#pragma once
+
+// What each lane does with its own consecutive items.
+
+#include <cupola/detail/by_key/staging.cuh>
+#include <cupola/detail/by_key/types.hpp>
+#include <cupola/detail/warp.cuh>
+
+#include <new>
+#include <type_traits>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::by_key {
+
+/// Bit `i` says that this lane's item `i` differs from the one before. `before` precedes the warp's.
+template <class Mask, class Key, int Items, class Equal>
+CUPOLA_DEVICE Mask find_heads(const staging<Key, Items>& staged, const Key& before, Equal& equal) {
+  raw_array<Key, Items> keys;
+  staged.read(keys);
+  const Key below = shuffle_up(keys.at[Items - 1], 1);
+  const Key previous = lane_id() == 0 ? Key(before) : Key(below);
+  Mask heads = 0;
+  if constexpr (std::is_same_v<Equal, equal_to> && std::is_integral_v<Key> && sizeof(Key) == 1 && Items % 4 == 0) {
+    unsigned words[1 + Items / 4] = {static_cast<unsigned>(previous) << 24};
+    memcpy(words + 1, keys.at, Items);
+#pragma unroll
+    for (int i = 0; i < Items / 4; ++i) {  // four keys at a time
+      const unsigned differences = words[i + 1] ^ __funnelshift_l(words[i], words[i + 1], 8);
+      const unsigned flags = (((differences & 0x7f7f7f7fU) + 0x7f7f7f7fU) | differences) & 0x80808080U;
+      heads |= Mask{flags * 0x00204081U >> 28} << 4 * i;  // the product gathers the four flags
+    }
+  } else {
+#pragma unroll
+    for (int i = 0; i < Items; ++i) {
+      if (!equal(i == 0 ? previous : keys.at[i - 1], static_cast<const Key&>(keys.at[i]))) heads |= Mask{1} << i;
+    }
+  }
+  return heads;
+}
+
+/// Calls `visit(i, is_head)` for each of a lane's items.
+template <int Items, class Mask, class Visit>
+CUPOLA_DEVICE void for_each_item(Mask heads, Visit visit) {
+  unsigned part = 0;
+#pragma unroll
+  for (int i = 0; i < Items; ++i) {
+    if (i % 32 == 0) {
+      // Hidden from the optimizer, which would test 64 bits at a time, and save every answer for
+      // the next pass.
+      asm volatile("mov.u32 %0, %1;" : "=r"(part) : "r"(static_cast<unsigned>(heads >> i)));
+    }
+    visit(i, (part >> i % 32 & 1) != 0);
+  }
+}
+
+/// The number of heads in the lanes below this one.
+CUPOLA_DEVICE int heads_below(int mine) {
+  int count = mine;
+#pragma unroll
+  for (int distance = 1; distance < warp_size; distance *= 2) {
+    const int below = shuffle_up(count, static_cast<unsigned>(distance));
+    if (lane_id() >= distance) count += below;
+  }
+  return count - mine;
+}
+
+/// Puts the sum that each of a lane's heads ends into the slots from `slot` on, and returns the sum
+/// that is left open. The first slot still lacks what came before the lane.
+template <class Value, int Items, class Sum, class Mask, class Op>
+CUPOLA_DEVICE Sum add_up(staging<Value, Items, Sum>& staged, Mask heads, int slot, Op& op) {
+  raw_array<Value, Items> values;
+  staged.read(values);
+  __syncwarp();
+  Sum* next = staged.spare() + slot + (heads & 1);
+  auto sum = static_cast<Sum>(values.at[0]);
+  for_each_item<Items>(heads, [&](int i, bool is_head) {
+    if (i == 0) return;
+    const auto value = static_cast<Sum>(values.at[i]);
+    if (is_head) new (next++) Sum(sum);
+    sum = is_head ? value : static_cast<Sum>(op(static_cast<const Sum&>(sum), value));
+  });
+  return sum;
+}
+
+/// Puts the keys of a lane's heads into the slots from `slot` on.
+template <class Key, int Items, class Mask>
+CUPOLA_DEVICE void compact(staging<Key, Items>& staged, Mask heads, int slot) {
+  raw_array<Key, Items> keys;
+  staged.read(keys);
+  __syncwarp();
+  Key* next = staged.spare() + slot;
+  for_each_item<Items>(heads, [&](int i, bool is_head) {
+    if (is_head) new (next++) Key(keys.at[i]);
+  });
+}
+
+}  // namespace detail::by_key
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cupola/detail/by_key/summary.cuh>
+
+#include <algorithm>
+#include <cstdint>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::by_key {
+
+/// Summaries in a ring in scratch memory.
+///
+/// Each 64-bit word of a record holds a 16-bit tag, 16 bits of the count and 32 of the sum. So a
+/// reader knows from the words alone that they are there, and nobody needs a fence. Each lap of the
+/// ring takes the next tag, and so does each call that reuses the memory, which therefore seldom has
+/// to be cleared.
+template <class Count, class Sum>
+struct ring {
+  using record = summary<Count, Sum>;
+
+  /// An even number, since they move in pairs.
+  static constexpr unsigned words = (std::max(sizeof(Count) * 2, sizeof(Sum)) + 7) / 8 * 2;
+
+  /// Neighbouring records are written and polled at the same time, which is slow on a shared line.
+  /// So they lie this many places apart, and later ones fill the gaps.
+  static constexpr unsigned spread_log2 = words <= 2 ? 3 : words <= 4 ? 2 : words <= 8 ? 1 : 0;
+
+  std::uint64_t* memory;
+  unsigned capacity_log2;
+  std::uint16_t first_tag;
+
+  CUPOLA_DEVICE void publish(std::uint64_t index, const record& value) const {
+    unsigned low[words] = {};
+    memcpy(low, &value.tail, sizeof(Sum));
+    const auto high = [&](unsigned i) {
+      return tag(index) | (i < sizeof(Count) / 2 ? static_cast<std::uint16_t>(value.heads >> 16 * i) : 0U);
+    };
+#pragma unroll
+    for (unsigned i = 0; i < words; i += 2) {
+      asm volatile("{ .reg .b64 a, b; mov.b64 a, {%1, %2}; mov.b64 b, {%3, %4}; st.relaxed.gpu.global.v2.b64 [%0], {a, b}; }"
+                   :
+                   : "l"(place(index) + i), "r"(low[i]), "r"(high(i)), "r"(low[i + 1]), "r"(high(i + 1)));
+    }
+  }
+
+  /// Waits for the `size` records before `end`, 1 to 32 of them, and gives the whole warp their
+  /// summary. `filler` is any value.
+  template <class Op>
+  CUPOLA_DEVICE record join_window(std::uint64_t end, int size, const Sum& filler, Op& op) const {
+    record mine{1, filler};  // a head keeps `op` away from the lanes beyond the window
+    const std::uint64_t index = end - static_cast<unsigned>(size - lane_id());
+    // Leaving by vote keeps the warp whole; shuffles in a split warp are many times slower.
+    for (bool missing = lane_id() < size; __any_sync(whole_warp, missing) != 0;) {
+      if (missing) missing = !try_read(index, mine);
+    }
+    mine = scan_lanes<warp_size>(mine, op);
+    return {shuffle(whole_warp, mine.heads, size - 1), shuffle(whole_warp, mine.tail, size - 1)};
+  }
+
+ private:
+  CUPOLA_DEVICE bool try_read(std::uint64_t index, record& value) const {
+    unsigned low[words];
+    unsigned high[words];
+#pragma unroll
+    for (unsigned i = 0; i < words; i += 2) {
+      asm volatile("{ .reg .b64 a, b; ld.relaxed.gpu.global.v2.b64 {a, b}, [%4]; mov.b64 {%0, %1}, a; mov.b64 {%2, %3}, b; }"
+                   : "=r"(low[i]), "=r"(high[i]), "=r"(low[i + 1]), "=r"(high[i + 1])
+                   : "l"(place(index) + i));
+    }
+    unsigned mismatch = 0;
+    value.heads = 0;
+#pragma unroll
+    for (unsigned i = 0; i < words; ++i) {
+      mismatch |= high[i] ^ tag(index);
+      if (i < sizeof(Count) / 2) value.heads |= Count{high[i] & 0xffff} << 16 * i;
+    }
+    new (&value.tail) Sum(from_words<Sum>(low));
+    return mismatch >> 16 == 0;
+  }
+
+  CUPOLA_DEVICE unsigned tag(std::uint64_t index) const {
+    return (first_tag + static_cast<unsigned>(index >> capacity_log2)) << 16;
+  }
+
+  CUPOLA_DEVICE std::uint64_t* place(std::uint64_t index) const {
+    const unsigned mask = (1U << capacity_log2) - 1;
+    const unsigned spread = (static_cast<unsigned>(index) & mask) << spread_log2;
+    return memory + ((spread & mask) | spread >> capacity_log2) * words;
+  }
+};
+
+}  // namespace detail::by_key
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

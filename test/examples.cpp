@@ -1,0 +1,80 @@
+// Runs the examples, which are built beside this program.
+
+#include "support/gpu.hpp"
+#include "support/process.hpp"
+
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+namespace {
+
+namespace fs = std::filesystem;
+using Catch::Matchers::ContainsSubstring;
+
+support::outcome run(const std::string& example, const std::string& arguments = "", const std::string& environment = "") {
+  const fs::path program = fs::read_symlink("/proc/self/exe").replace_filename(example);
+  return support::run_shell(environment + " '" + program.string() + "' " + arguments);
+}
+
+/// The profile of `content`, on the host and then on whatever the machine has. Spaces are squeezed.
+std::string profile_of(const std::string& content) {
+  const std::string environment = GENERATE("CUDA_VISIBLE_DEVICES=", "");
+  const fs::path file = fs::temp_directory_path() / ("crème brûlée " + std::to_string(getpid()));
+  std::ofstream(file, std::ios::binary) << content;
+  auto [status, output] = run("profile", "'" + file.string() + "'", environment);
+  fs::remove(file);
+  CHECK(status == 0);
+  CHECK_THAT(output, ContainsSubstring(file.string()) && ContainsSubstring("match a plain loop"));
+  CHECK_THAT(output, ContainsSubstring(environment.empty() && !cupola::devices.empty() ? "GPU 0: " : "No GPU ("));
+  output.erase(std::unique(output.begin(), output.end(), [](char a, char b) { return a == ' ' && b == ' '; }), output.end());
+  return output;
+}
+
+TEST_CASE("the profile counts, escapes and finds runs") {
+  std::string text;
+  for (int i = 0; i < 300; ++i) text += "\"\xe9\n";
+  CHECK_THAT(profile_of(text + "zzzz"), ContainsSubstring(R"("\"\xe9\n" 300)") && ContainsSubstring("\"z\" 4 at offset 900") && ContainsSubstring("libcu++"));
+}
+
+TEST_CASE("the profile of an empty file is empty") {
+  CHECK_THAT(profile_of(""), ContainsSubstring("sequences: none") && ContainsSubstring("runs: none"));
+}
+
+TEST_CASE("the profile of a large file shows progress, and joins its pieces") {
+  CHECK_THAT(profile_of("x" + std::string(17 << 20, '\0')), ContainsSubstring("17 MiB read") && ContainsSubstring(R"("\x00\x00\x00" 17825790)") && ContainsSubstring(R"("\x00" 17825792 at offset 1)"));
+}
+
+TEST_CASE("the profile of a missing file or a folder is an error") {
+  const std::string path = GENERATE("/no/such/file", "/");
+  const support::outcome result = run("profile", path);
+  CHECK(result.status == 1);
+  CHECK_THAT(result.output, ContainsSubstring("error: cannot read " + path + ": "));
+}
+
+TEST_CASE("the device listing runs on any machine") {
+  const support::outcome result = run("devices");
+  CHECK(result.status == 0);
+  CHECK_THAT(result.output, ContainsSubstring(cupola::devices.empty() ? "No GPU: " : "multiprocessors"));
+}
+
+TEST_CASE("the other examples print what they should") {
+  support::require_gpu();
+  const std::pair<std::string, std::string> examples[] = {
+      {"time_kernel", "mean of 100: "},
+      {"pipeline", "the sum of 0 to 8388607 is 35184367894528\n"},
+      {"kmers", "GATTACAGATTC occurs 100"},
+      {"embedding", "word 0: 256\nword 1: 0.25\nword 4: 0\n"},
+      {"group_by", "shop 3: 30 items, at most 20 at once\nshop 7: 600 items, at most 250 at once\nshop 9: 1 "}};
+  for (const auto& [name, expected] : examples) {
+    const support::outcome result = run(name);
+    CHECK(result.status == 0);
+    CHECK_THAT(result.output, ContainsSubstring(expected));
+  }
+}
+
+}  // namespace

@@ -1,0 +1,16 @@
+file(READ ${HEADER} header)
+file(READ ${TABLE} table)
+string(REGEX MATCHALL "\n +cudaDevAttr[A-Za-z0-9]+ += " enumerators "${header}")
+list(TRANSFORM enumerators REPLACE "[\n =]" "")
+# Placeholders, and a second name for one value.
+list(FILTER enumerators EXCLUDE REGEX "Reserved[0-9]+|MaxTimelineSemaphore")
+
+list(LENGTH enumerators count)
+if(count LESS 100)
+  message(FATAL_ERROR "found only ${count} attributes in ${HEADER}")
+endif()
+foreach(name IN LISTS enumerators)
+  if(NOT table MATCHES "${name}\\)")
+    message(SEND_ERROR "${name} has no row")
+  endif()
+endforeach()

@@ -1,0 +1,348 @@
+// Just enough of the CUDA runtime and driver for the tests, with the real ones' rules about devices,
+// contexts and errors. Host functions are the only work that a stream can hold.
+
+#include "runtime/fake_cuda.hpp"
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <future>
+#include <map>
+#include <thread>
+#include <utility>
+#include <vector>
+
+using moment = std::chrono::steady_clock::time_point;
+using progress = std::shared_future<moment>;  // invalid while nothing was ever enqueued
+
+struct CUctx_st {
+  int device;
+  std::atomic<bool> active{false};
+};
+
+struct CUstream_st {
+  CUctx_st* home;
+  int priority;
+  progress tail;
+};
+
+struct CUevent_st {
+  CUctx_st* home;
+  unsigned flags;
+  progress marked;
+};
+
+namespace {
+
+constexpr int device_count = 3;
+CUctx_st primaries[device_count] = {{0}, {1}, {2}};
+CUstream_st default_streams[device_count];
+std::atomic<int> resources{0};
+std::atomic<int> calls_until_failure{-1};
+const char* failed = "";
+
+thread_local CUctx_st* current = nullptr;
+thread_local cudaError_t last_error = cudaSuccess;
+thread_local int depth = 0;
+
+template <class Body>
+cudaError_t driver_call(const char* name, Body body) {
+  if (calls_until_failure >= 0 && calls_until_failure-- == 0) {
+    failed = name;
+    return cudaErrorUnknown;
+  }
+  ++depth;
+  const cudaError_t status = body();
+  --depth;
+  return status;
+}
+
+template <class Body>
+cudaError_t runtime_call(const char* name, Body body) {
+  const cudaError_t status = driver_call(name, body);
+  if (status != cudaSuccess && status != cudaErrorNotReady) last_error = status;
+  return status;
+}
+
+/// A runtime call that gives a thread without a context one on device 0, as most do.
+template <class Body>
+cudaError_t binding_call(const char* name, Body body) {
+  return runtime_call(name, [&] {
+    if (current == nullptr) current = &primaries[0];
+    current->active = true;
+    return body();
+  });
+}
+
+template <class T, class Value>
+cudaError_t answer(T* out, Value value) {
+  *out = value;
+  return cudaSuccess;
+}
+
+bool exists(int device) { return device >= 0 && device < device_count; }
+
+CUstream_st& resolve(cudaStream_t stream) {
+  if (stream != nullptr && stream != cudaStreamLegacy && stream != cudaStreamPerThread) return *stream;
+  default_streams[current->device].home = current;
+  return default_streams[current->device];
+}
+
+bool is_done(const progress& work) {
+  return !work.valid() || work.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+cudaError_t query(const progress& work) { return is_done(work) ? cudaSuccess : cudaErrorNotReady; }
+
+cudaError_t finish(const progress& work) {
+  if (work.valid()) work.wait();
+  return cudaSuccess;
+}
+
+/// Runs `step` after the stream's work: on another thread if it may block, or has to wait.
+template <class Step>
+progress enqueue(CUstream_st& stream, bool may_block, Step step) {
+  std::packaged_task<moment()> task([before = stream.tail, step] {
+    finish(before);
+    step();
+    return std::chrono::steady_clock::now();
+  });
+  const bool runs_now = !may_block && is_done(stream.tail);
+  stream.tail = task.get_future().share();
+  runs_now ? task() : std::thread(std::move(task)).detach();
+  return stream.tail;
+}
+
+cudaError_t record(cudaEvent_t event, cudaStream_t stream) {
+  if (event->home != resolve(stream).home) return cudaErrorInvalidResourceHandle;
+  return answer(&event->marked, enqueue(resolve(stream), false, [] {}));
+}
+
+template <class Handle>
+cudaError_t create(Handle** out, Handle initial) {
+  ++resources;
+  return answer(out, new Handle(std::move(initial)));
+}
+
+// Destruction is never made to fail: nothing could be done about it.
+template <class Handle>
+cudaError_t destroy(Handle* handle) {
+  if (current == nullptr) (current = &primaries[0])->active = true;
+  --resources;
+  delete handle;
+  return cudaSuccess;
+}
+
+cudaError_t cuCtxGetCurrent(CUctx_st** out) {
+  return driver_call(__func__, [=] { return answer(out, current); });
+}
+
+// Switching back is never made to fail, for the same reason.
+cudaError_t cuCtxSetCurrent(CUctx_st* context) {
+  thread_local std::vector<CUctx_st*> left;
+  if (context == current) return cudaSuccess;
+  ++depth;
+  const bool goes_back = !left.empty() && left.back() == context;
+  const cudaError_t status = goes_back ? cudaSuccess : driver_call(__func__, [] { return cudaSuccess; });
+  if (status == cudaSuccess) {
+    goes_back ? left.pop_back() : left.push_back(current);
+    current = context;
+  }
+  --depth;
+  return status;
+}
+
+cudaError_t cuCtxGetId(CUctx_st* context, unsigned long long* out) {
+  return answer(out, reinterpret_cast<unsigned long long>(context));
+}
+
+cudaError_t cuStreamGetCtx(cudaStream_t stream, CUctx_st** out) {
+  return driver_call(__func__, [=] { return answer(out, stream->home); });
+}
+
+cudaError_t cuDevicePrimaryCtxRetain(CUctx_st** out, int device) {
+  return driver_call(__func__, [=] { return ++resources, answer(out, &primaries[device]); });
+}
+
+cudaError_t cuDevicePrimaryCtxRelease(int /*device*/) { return --resources, cudaSuccess; }
+
+cudaError_t cuDevicePrimaryCtxGetState(int device, unsigned* /*flags*/, int* active) {
+  return answer(active, primaries[device].active ? 1 : 0);
+}
+
+cudaError_t cuCtxCreate(CUctx_st** out, void* /*affinities*/, int /*count*/, unsigned /*flags*/, int device) {
+  return answer(out, current = new CUctx_st{device, true});
+}
+
+cudaError_t cuCtxDestroy(CUctx_st* context) {
+  if (current == context) current = nullptr;
+  delete context;
+  return cudaSuccess;
+}
+
+cudaError_t look_up(const char* name, void** out) {
+#define ENTRY(function) {#function, reinterpret_cast<void*>(function)}
+  static const std::map<std::string, void*> entries = {
+      ENTRY(cuCtxGetCurrent), ENTRY(cuCtxSetCurrent), ENTRY(cuCtxGetId), ENTRY(cuStreamGetCtx),
+      ENTRY(cuDevicePrimaryCtxRetain), ENTRY(cuDevicePrimaryCtxRelease),
+      ENTRY(cuDevicePrimaryCtxGetState), ENTRY(cuCtxCreate), ENTRY(cuCtxDestroy)};
+  return answer(out, entries.at(name));
+}
+
+}  // namespace
+
+void fake::fail_after(int countdown) {
+  failed = "";
+  calls_until_failure = countdown;
+}
+
+std::string fake::failed_call() { return failed; }
+int fake::live_resources() { return resources; }
+bool fake::is_running() { return depth != 0; }
+
+// The names of the parameters are not those in the toolkit's header.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+#if CUDART_VERSION >= 12050
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** out, unsigned /*version*/, unsigned long long /*flags*/, cudaDriverEntryPointQueryResult* /*result*/) {
+#else
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** out, unsigned long long /*flags*/, cudaDriverEntryPointQueryResult* /*result*/) {
+#endif
+  return runtime_call(__func__, [=] { return look_up(name, out); });
+}
+
+cudaError_t cudaPeekAtLastError() { return last_error; }
+cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
+const char* cudaGetErrorString(cudaError_t /*status*/) { return "as the fake has it"; }
+const char* cudaGetErrorName(cudaError_t status) {
+  return status == cudaErrorInvalidDevice ? "cudaErrorInvalidDevice" : "cudaErrorOfTheFake";
+}
+
+cudaError_t cudaGetDeviceCount(int* out) {
+  return runtime_call(__func__, [=] { return answer(out, device_count); });
+}
+
+cudaError_t cudaGetDevice(int* out) {
+  return runtime_call(__func__, [=] { return answer(out, current != nullptr ? current->device : 0); });
+}
+
+cudaError_t cudaInitDevice(int device, unsigned /*device_flags*/, unsigned /*flags*/) {
+  return runtime_call(__func__, [=] { return exists(device) ? answer(&primaries[device].active, true) : cudaErrorInvalidDevice; });
+}
+
+cudaError_t cudaSetDevice(int device) {
+  const cudaError_t status = cudaInitDevice(device, 0, 0);
+  return status == cudaSuccess ? answer(&current, &primaries[device]) : status;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* out, cudaDeviceAttr which, int device) {
+  const int value = which == cudaDevAttrWarpSize ? 32 : which == cudaDevAttrComputeCapabilityMajor ? 9 : which == cudaDevAttrComputeMode ? 0 : 1;
+  return runtime_call(__func__, [=] { return exists(device) ? answer(out, value) : cudaErrorInvalidDevice; });
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* out, int device) {
+  return runtime_call("cudaGetDeviceProperties", [=] {
+    std::snprintf(out->name, sizeof out->name, "Fake GPU %d", device);
+    out->uuid.bytes[0] = static_cast<char>(1 + device);
+    return exists(device) ? answer(&out->totalGlobalMem, 2000U) : cudaErrorInvalidDevice;
+  });
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char* out, int size, int device) {
+  return runtime_call(__func__, [=] {
+    std::snprintf(out, static_cast<std::size_t>(size), "0000:0%d:00.0", device);
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int* out, int device, int peer) {
+  return runtime_call(__func__, [=] { return answer(out, device + peer == 1 ? 1 : 0); });
+}
+
+cudaError_t cudaMemGetInfo(std::size_t* available, std::size_t* total) {
+  return binding_call(__func__, [=] { return *total = 2000, answer(available, 1000U); });
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  return binding_call(__func__, [=] { return *least = 0, answer(greatest, -5); });
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* out, unsigned /*flags*/, int priority) {
+  return binding_call(__func__, [=] { return create(out, {current, std::clamp(priority, -5, 0), {}}); });
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
+
+cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* out) {
+  return binding_call(__func__, [=] { return answer(out, resolve(stream).priority); });
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* out) {
+  return binding_call(__func__, [=] { return answer(out, cudaStreamCaptureStatusNone); });
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  return binding_call(__func__, [=] { return finish(resolve(stream).tail); });
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  return binding_call(__func__, [=] { return query(resolve(stream).tail); });
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
+  return binding_call(__func__, [=] {
+    enqueue(resolve(stream), !is_done(event->marked), [marked = event->marked] { finish(marked); });
+    return flags == 0 ? cudaSuccess : cudaErrorIllegalState;
+  });
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* argument) {
+  return binding_call(__func__, [=] {
+    enqueue(resolve(stream), true, [=] { function(argument); });
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* out, unsigned flags) {
+  return binding_call(__func__, [=] { return create(out, {current, flags, {}}); });
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event); }
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  return binding_call(__func__, [=] { return record(event, stream); });
+}
+
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
+  return binding_call(__func__, [=] { return flags == 0 ? record(event, stream) : cudaErrorIllegalState; });
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  return runtime_call(__func__, [=] { return finish(event->marked); });
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  return runtime_call(__func__, [=] { return query(event->marked); });
+}
+
+cudaError_t cudaEventElapsedTime(float* out, cudaEvent_t start, cudaEvent_t end) {
+  return binding_call("cudaEventElapsedTime", [=] {
+    const bool timed = ((start->flags | end->flags) & cudaEventDisableTiming) == 0;
+    if (!timed || !start->marked.valid() || !end->marked.valid() || start->home != end->home) return cudaErrorInvalidResourceHandle;
+    if (!is_done(start->marked) || !is_done(end->marked)) return cudaErrorNotReady;
+    return answer(out, std::chrono::duration<float, std::milli>(end->marked.get() - start->marked.get()).count());
+  });
+}
+
+cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t* /*out*/, cudaEvent_t event) {
+  return binding_call(__func__, [=] { return (event->flags & cudaEventInterprocess) != 0 ? cudaSuccess : cudaErrorInvalidResourceHandle; });
+}
+
+cudaError_t cudaIpcOpenEventHandle(cudaEvent_t* /*out*/, cudaIpcEventHandle_t /*handle*/) {
+  return binding_call(__func__, [] { return cudaErrorDeviceUninitialized; });  // it is this process's own
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,21 @@
+#pragma once
+
+// The controls of fake_cuda.cpp: a runtime with three devices, for what one GPU cannot show.
+
+#include <string>
+
+namespace fake {
+
+/// Makes the call that is `countdown` calls from now fail, if that is not negative.
+void fail_after(int countdown);
+
+/// The name of the call that was made to fail, or nothing if none has yet.
+std::string failed_call();
+
+/// Streams and events that have not been destroyed, and references to primary contexts.
+int live_resources();
+
+/// Whether this thread is inside the fake.
+bool is_running();
+
+}  // namespace fake

@@ -1,0 +1,75 @@
+// What only the fake can show: each call failing in turn, and that success allocates nothing.
+
+#include "runtime/fake_cuda.hpp"
+#include "runtime/helpers.hpp"
+
+#include <set>
+
+// g++ has the function but not its header.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void*, std::size_t), void (*)(const volatile void*));
+
+namespace runtime_test {
+
+void use_everything() {
+  const device far = cupola::devices.at(1);
+  const stream first(far, -1);
+  const stream second(device(2));
+  const cupola::device_guard guard(device(2));
+  const timed_event start(first);
+  const event shared(far, event::flags::interprocess);
+  shared.record_external(first);
+  shared.ipc_handle();
+  second.wait(shared);
+  second.wait_external(shared);
+  second.wait(first);
+  cupola::gpu_time(first, [] {});
+  static_cast<void>(first.ready() && start.ready() && first.priority() == first.device().get());
+  first.wait();
+  static_cast<void>(far.free_memory() + far.total_memory());
+  static_cast<void>(far.can_access(device(0)) && far.attr(device::attrs::integrated));
+}
+
+TEST_CASE("whichever call fails, the message names it, nothing leaks and the device is restored") {
+  cupola::check(cudaSetDevice(0), "cudaSetDevice");
+  const cupola::detail::context before = current_context();
+  const int resources = fake::live_resources();
+  std::set<std::string> reported;
+  for (int call = 0;; ++call) {
+    std::string message;
+    fake::fail_after(call);
+    try {
+      use_everything();
+    } catch (const cupola::cuda_error& error) {
+      message = error.what();
+    }
+    const std::string failed = fake::failed_call();
+    fake::fail_after(-1);
+    CAPTURE(call, failed);
+    CHECK(fake::live_resources() == resources);
+    CHECK(current_context() == before);
+    CHECK(cudaPeekAtLastError() == cudaSuccess);
+    if (failed.empty()) break;
+    // Destructors look at and switch contexts too, and never throw.
+    if (message.empty() && failed.find("cuCtx") == 0) continue;
+    CHECK_THAT(message, Catch::Matchers::StartsWith(failed + ":"));
+    reported.insert(failed);
+  }
+  CHECK(reported.size() > 20);
+}
+
+TEST_CASE("success allocates nothing") {
+  static thread_local int allocations = 0;
+  use_everything();
+  __sanitizer_install_malloc_and_free_hooks(
+      [](const volatile void*, std::size_t) { allocations += fake::is_running() ? 0 : 1; }, [](const volatile void*) {});
+  const int before = allocations;
+  use_everything();
+  const int by_cupola = allocations - before;
+  const std::string control(100, 'x');
+  const int by_the_control = allocations - before;
+  CHECK(by_cupola == 0);
+  CHECK(by_the_control == 1);
+}
+
+}  // namespace runtime_test
