@@ -12,7 +12,18 @@
 namespace bench {
 namespace {
 
-enum class operation { add, sub, exchange, bit_xor, bit_and, bit_or, or_then_and, min, min_from_middle, max };
+enum class operation {
+  add,
+  sub,
+  exchange,
+  bit_xor,
+  bit_and,
+  bit_or,
+  or_then_and,
+  min,
+  min_from_middle,
+  max
+};
 
 struct ours {
   static constexpr const char* name = "cupola";
@@ -31,8 +42,8 @@ template <class Library, operation Op, bool Defaults>
 struct through : workload {
   static constexpr const char* name = Library::name;
   static constexpr int initial_byte = Op == operation::min || Op == operation::bit_and ? 0xff
-                                      : Op == operation::min_from_middle                ? 0x7f
-                                                                                        : 0;
+                                      : Op == operation::min_from_middle               ? 0x7f
+                                                                                       : 0;
   static constexpr bool conserves = Op == operation::exchange;
 
   template <class T>

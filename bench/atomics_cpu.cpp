@@ -37,9 +37,11 @@ void all_tables(report& out) {
   std::vector<double> gains;
   const auto rows = [&]<class T>(const std::string& label, T /*type*/, auto operation) {
     for (const int threads : {1, 2}) {
-      const auto times = out.row(label + (threads == 1 ? ", 1 thread" : ", 2 threads"),
-          {on_threads<T, cupola::atomic_ref<T>>("cupola", threads, operation), on_threads<T, std::atomic_ref<T>>("std", threads, operation)},
-          std::chrono::milliseconds(100));
+      const auto times =
+          out.row(label + (threads == 1 ? ", 1 thread" : ", 2 threads"),
+                  {on_threads<T, cupola::atomic_ref<T>>("cupola", threads, operation),
+                   on_threads<T, std::atomic_ref<T>>("std", threads, operation)},
+                  std::chrono::milliseconds(100));
       gains.push_back(times[1] / times[0]);
     }
   };

@@ -6,10 +6,11 @@
 
 #include <cupola/reduce_by_key_tbb.hpp>
 
-#include <oneapi/tbb/parallel_for.h>
 #include <thrust/execution_policy.h>
 #include <thrust/reduce.h>
 #include <thrust/system/tbb/execution_policy.h>
+
+#include <oneapi/tbb/parallel_for.h>
 
 #include <atomic>
 #include <cstring>
@@ -33,25 +34,29 @@ void read_all(const T* data, std::size_t size) {
 template <class Key, class Value>
 class workload {
  public:
-  explicit workload(std::size_t capacity) : keys_(capacity), values_(capacity), keys_out_(capacity), values_out_(capacity) {
+  explicit workload(std::size_t capacity)
+      : keys_(capacity), values_(capacity), keys_out_(capacity), values_out_(capacity) {
     for (std::size_t i = 0; i < capacity; ++i) values_[i] = static_cast<Value>(value_of(i));
   }
 
   void draw_keys(std::uint32_t mean) {
     std::size_t run = 0;
-    for (std::size_t i = 0; i < keys_.size(); ++i) keys_[i] = static_cast<Key>(run += is_head(i, mean) ? 1U : 0U);
+    for (std::size_t i = 0; i < keys_.size(); ++i)
+      keys_[i] = static_cast<Key>(run += is_head(i, mean) ? 1U : 0U);
   }
 
   /// Nanoseconds for each thousand items. Checks the digest of the output against `expected`.
   template <class Reduce>
   contender enter(const char* name, std::size_t size, std::size_t& expected, Reduce reduce) {
     const auto call = [=](std::size_t at) {
-      return reduce(keys_.data() + at, keys_.data() + at + size, values_.data() + at, keys_out_.data(), values_out_.data());
+      return reduce(keys_.data() + at, keys_.data() + at + size, values_.data() + at,
+                    keys_out_.data(), values_out_.data());
     };
     const auto runs = static_cast<std::size_t>(call(0).first - keys_out_.data());
     std::size_t digest = 1;
     for (std::size_t i = 0; i < runs; ++i) {
-      digest = digest * 31 + static_cast<std::size_t>(keys_out_[i] * 3 + static_cast<int>(values_out_[i]));
+      digest = digest * 31 +
+               static_cast<std::size_t>(keys_out_[i] * 3 + static_cast<int>(values_out_[i]));
       values_out_[i] = 99;
     }
     if (expected == 0) expected = digest;
@@ -66,7 +71,7 @@ class workload {
         read_all(values_.data() + part.begin(), part.size());
       };
       const tbb::blocked_range<std::size_t> whole(at, at + size, 64 * 1024);
-      parallel && whole.is_divisible() ? tbb::parallel_for(whole, read) : read(whole);
+      parallel&& whole.is_divisible() ? tbb::parallel_for(whole, read) : read(whole);
     });
   }
 
@@ -88,7 +93,8 @@ class workload {
 };
 
 template <class Where, class Policy, class... Operators>
-void table(report& out, const std::string& title, double target, std::size_t largest, Where where, Policy policy, Operators... operators) {
+void table(report& out, const std::string& title, double target, std::size_t largest, Where where,
+           Policy policy, Operators... operators) {
   if (!out.begin(title, "ns/1000")) return;
   constexpr bool parallel = std::is_same_v<Where, cupola::par_t>;
   std::vector<double> gains;
@@ -102,14 +108,21 @@ void table(report& out, const std::string& title, double target, std::size_t lar
         if (size > largest) continue;
         std::size_t digest = 0;
         const auto with = [=](auto back_end) {
-          return [=](auto... ranges) { return cupola::reduce_by_key(back_end, ranges..., operators...); };
+          return [=](auto... ranges) {
+            return cupola::reduce_by_key(back_end, ranges..., operators...);
+          };
         };
-        std::vector<contender> field = {
-            input.enter("cupola", size, digest, with(where)),
-            input.enter("Thrust", size, digest, [=](auto... ranges) { return thrust::reduce_by_key(policy, ranges..., operators...); }),
-            input.enter_read(size, parallel)};
-        if (parallel && exponent <= 6) field.push_back(input.enter("seq", size, digest, with(cupola::seq)));
-        const auto times = out.row(types + ", " + lengths.name + ", 10^" + std::to_string(exponent), field);
+        std::vector<contender> field = {input.enter("cupola", size, digest, with(where)),
+                                        input.enter("Thrust", size, digest,
+                                                    [=](auto... ranges) {
+                                                      return thrust::reduce_by_key(
+                                                          policy, ranges..., operators...);
+                                                    }),
+                                        input.enter_read(size, parallel)};
+        if (parallel && exponent <= 6)
+          field.push_back(input.enter("seq", size, digest, with(cupola::seq)));
+        const auto times =
+            out.row(types + ", " + lengths.name + ", 10^" + std::to_string(exponent), field);
         gains.push_back(times[1] / times[0]);
         if (times.size() > 3) small_over_seq.push_back(times[3] / times[0]);
       }
@@ -124,8 +137,9 @@ void all_tables(report& out) {
   out.describe(describe_cpu());
   table(out, "seq", 1.5, 100'000'000, cupola::seq, thrust::seq);
   table(out, "par", 2, 100'000'000, cupola::par, thrust::tbb::par);
-  table(out, "custom operators on one thread", 0, 1'000'000, cupola::seq, thrust::seq,
-        [](auto a, auto b) { return a == b; }, [](auto a, auto b) { return a < b ? b : a; });
+  table(
+      out, "custom operators on one thread", 0, 1'000'000, cupola::seq, thrust::seq,
+      [](auto a, auto b) { return a == b; }, [](auto a, auto b) { return a < b ? b : a; });
 }
 
 }  // namespace

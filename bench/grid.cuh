@@ -54,15 +54,16 @@ inline std::vector<cell> grid() {
 
 /// Skew, odd shapes and light load.
 inline std::vector<cell> off_grid() {
-  return {{"Zipf 64K / 64K", 64 * kibi, 64 * kibi, memory::global, pattern::zipf},
-          {"37 / 48K, blocks of 48", 37, 48 * kibi, memory::global, pattern::hashed, 48},
-          {"20,000 / 4M, blocks of 1,000", 20'000, 4'000'000, memory::global, pattern::hashed, 1000},
-          {"500K / 16M, 64 a thread", 500'000, 16 * mebi, memory::global, pattern::hashed, 128, 64},
-          {"1,000 / 32K, one warp", 1000, 32 * kibi, memory::global, pattern::hashed, 32, 1024},
-          {"1,000 / 1K, one thread", 1000, kibi, memory::global, pattern::hashed, 1, 1024},
-          in_shared("shared 50 / 2M, blocks of 100", 50, 16, pattern::hashed, 100),
-          in_shared("shared Zipf 1K / 4M", kibi, 16, pattern::zipf),
-          in_shared("shared own / 17M", 256, 64, pattern::own)};
+  return {
+      {"Zipf 64K / 64K", 64 * kibi, 64 * kibi, memory::global, pattern::zipf},
+      {"37 / 48K, blocks of 48", 37, 48 * kibi, memory::global, pattern::hashed, 48},
+      {"20,000 / 4M, blocks of 1,000", 20'000, 4'000'000, memory::global, pattern::hashed, 1000},
+      {"500K / 16M, 64 a thread", 500'000, 16 * mebi, memory::global, pattern::hashed, 128, 64},
+      {"1,000 / 32K, one warp", 1000, 32 * kibi, memory::global, pattern::hashed, 32, 1024},
+      {"1,000 / 1K, one thread", 1000, kibi, memory::global, pattern::hashed, 1, 1024},
+      in_shared("shared 50 / 2M, blocks of 100", 50, 16, pattern::hashed, 100),
+      in_shared("shared Zipf 1K / 4M", kibi, 16, pattern::zipf),
+      in_shared("shared own / 17M", 256, 64, pattern::own)};
 }
 
 /// Zipf gives the bin of rank k a share of about 1/k. Scattered, neighbouring ranks lie far apart.
@@ -132,7 +133,8 @@ __global__ void contend(cell c, T* global, std::uint32_t thinning, double* diges
     }
   }
   // The comparison keeps the results in use.
-  if (Audited ? results != 0 : results == ~thinning) atomicAdd(digest, static_cast<double>(results));
+  if (Audited ? results != 0 : results == ~thinning)
+    atomicAdd(digest, static_cast<double>(results));
 }
 
 template <class T>
@@ -170,7 +172,8 @@ static __global__ void hold() {
 
 class arena {
  public:
-  /// Checks a workload on a cell against `expected`, which the first to come sets. Returns its timer.
+  /// Checks a workload on a cell against `expected`, which the first to come sets. Returns its
+  /// timer.
   template <class T, class Work>
   contender enter(const cell& c, double& expected) {
     if constexpr (Work::checked) {
@@ -213,9 +216,10 @@ class arena {
     const std::uint32_t in_a_table = c.operations / (c.space == memory::shared ? blocks : 1);
     const bool even = c.indices == pattern::hashed || c.indices == pattern::own;
     const std::uint32_t thinning = 1 + in_a_table / (even ? c.bins : 1) / 64;
-    const auto kernel = c.space == memory::global      ? contend<T, Work, memory::global, Audited, false>
-                        : c.indices == pattern::hashed ? contend<T, Work, memory::shared, Audited, !Audited>
-                                                       : contend<T, Work, memory::shared, Audited, false>;
+    const auto kernel = c.space == memory::global ? contend<T, Work, memory::global, Audited, false>
+                        : c.indices == pattern::hashed
+                            ? contend<T, Work, memory::shared, Audited, !Audited>
+                            : contend<T, Work, memory::shared, Audited, false>;
     cupola::check(cudaMemsetAsync(bins<T>(), Work::initial_byte, c.bins * sizeof(T), stream_),
                   "cudaMemsetAsync");
     hold<<<1, 1, 0, stream_>>>();

@@ -12,7 +12,8 @@ inline std::string describe_cpu() {
   for (std::string line; std::getline(info, line);) {
     if (line.rfind("model name", 0) == 0) model = line;
   }
-  return model.substr(model.find(':') + 2) + ", " + std::to_string(std::thread::hardware_concurrency()) + " cores, compiler " __VERSION__;
+  return model.substr(model.find(':') + 2) + ", " +
+         std::to_string(std::thread::hardware_concurrency()) + " cores, compiler " __VERSION__;
 }
 
 }  // namespace bench

@@ -27,7 +27,8 @@ template <class Work>
 double host_microseconds(Work work) {
   const auto start = std::chrono::steady_clock::now();
   work();
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+      .count();
 }
 
 /// The median time of each contender. They take turns, so that a drifting clock hits all alike.

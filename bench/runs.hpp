@@ -16,7 +16,8 @@ struct run_lengths {
 };
 
 inline std::vector<run_lengths> all_run_lengths() {
-  return {{"runs of 2", 2}, {"runs of 16", 16}, {"runs of 1,024", 1024}, {"one run", 0}, {"mix", 1}};
+  return {
+      {"runs of 2", 2}, {"runs of 16", 16}, {"runs of 1,024", 1024}, {"one run", 0}, {"mix", 1}};
 }
 
 /// Whether an item begins a run. A mix draws a new mean, from 1 to 32,768, for every 5,000 items.

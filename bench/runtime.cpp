@@ -14,7 +14,8 @@ using cupola::check;
 
 /// The statuses of calls that ran in the order written.
 bool all_of(std::initializer_list<cudaError_t> statuses) {
-  return std::all_of(statuses.begin(), statuses.end(), [](cudaError_t s) { return s == cudaSuccess; });
+  return std::all_of(statuses.begin(), statuses.end(),
+                     [](cudaError_t s) { return s == cudaSuccess; });
 }
 
 void all_tables(report& out) {
@@ -40,39 +41,76 @@ void all_tables(report& out) {
         check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
         return host_microseconds([&] {
                  for (int i = 0; i < calls; ++i) static_cast<void>(call());
-               }) * 1000 / calls;
+               }) *
+               1000 / calls;
       };
     };
-    const auto times = out.row(label, {{"cupola", timer(ours)}, {"raw", timer(theirs)}}, std::chrono::milliseconds(100), 101);
+    const auto times = out.row(label, {{"cupola", timer(ours)}, {"raw", timer(theirs)}},
+                               std::chrono::milliseconds(100), 101);
     check(cudaGetLastError(), label);
     margins.push_back(std::max(times[1] * 1.1, times[1] + 100) / times[0]);
   };
 
-  row("devices.size()", [] { return cupola::devices.size(); }, [&] { return cudaGetDeviceCount(&number); });
-  row("device::current()", [] { return cupola::device::current(); }, [&] { return cudaGetDevice(&number); });
-  row("attr", [&] { return gpu.attr(cupola::device::attrs::warp_size); }, [&] { return cudaDeviceGetAttribute(&number, cudaDevAttrWarpSize, 0); });
-  row("device_guard", [&] { const cupola::device_guard guard(gpu); }, [&] { return cudaGetDevice(&number); });
-  row("make and destroy a stream", [&] { const cupola::stream made(gpu); }, [&] {
-    cudaStream_t made = nullptr;
-    return all_of({cudaGetDevice(&number), cudaStreamCreateWithPriority(&made, cudaStreamNonBlocking, 0), cudaStreamDestroy(made)});
-  });
-  row("make and destroy an event", [&] { const cupola::event made(gpu); },
-      [&] { return all_of({cudaGetDevice(&number), cudaEventCreateWithFlags(&event, cudaEventDisableTiming), cudaEventDestroy(event)}); });
-  row("make, record and destroy an event", [&] { const cupola::event made(stream); },
-      [&] { return all_of({cudaEventCreateWithFlags(&event, cudaEventDisableTiming), cudaEventRecord(event, raw), cudaEventDestroy(event)}); });
+  row(
+      "devices.size()", [] { return cupola::devices.size(); },
+      [&] { return cudaGetDeviceCount(&number); });
+  row(
+      "device::current()", [] { return cupola::device::current(); },
+      [&] { return cudaGetDevice(&number); });
+  row(
+      "attr", [&] { return gpu.attr(cupola::device::attrs::warp_size); },
+      [&] { return cudaDeviceGetAttribute(&number, cudaDevAttrWarpSize, 0); });
+  row(
+      "device_guard", [&] { const cupola::device_guard guard(gpu); },
+      [&] { return cudaGetDevice(&number); });
+  row(
+      "make and destroy a stream", [&] { const cupola::stream made(gpu); },
+      [&] {
+        cudaStream_t made = nullptr;
+        return all_of({cudaGetDevice(&number),
+                       cudaStreamCreateWithPriority(&made, cudaStreamNonBlocking, 0),
+                       cudaStreamDestroy(made)});
+      });
+  row(
+      "make and destroy an event", [&] { const cupola::event made(gpu); },
+      [&] {
+        return all_of({cudaGetDevice(&number),
+                       cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
+                       cudaEventDestroy(event)});
+      });
+  row(
+      "make, record and destroy an event", [&] { const cupola::event made(stream); },
+      [&] {
+        return all_of({cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
+                       cudaEventRecord(event, raw), cudaEventDestroy(event)});
+      });
   row("record", [&] { marker.record(stream); }, [&] { return cudaEventRecord(marker.get(), raw); });
-  row("record a timed_event", [&] { end.record(stream); }, [&] { return cudaEventRecord(end.get(), raw); });
-  row("event ready()", [&] { return marker.ready(); }, [&] { return cudaEventQuery(marker.get()); });
+  row(
+      "record a timed_event", [&] { end.record(stream); },
+      [&] { return cudaEventRecord(end.get(), raw); });
+  row(
+      "event ready()", [&] { return marker.ready(); },
+      [&] { return cudaEventQuery(marker.get()); });
   row("event wait()", [&] { marker.wait(); }, [&] { return cudaEventSynchronize(marker.get()); });
-  row("end - start", [&] { return end - start; }, [&] { return cudaEventElapsedTime(&time, start.get(), end.get()); });
+  row(
+      "end - start", [&] { return end - start; },
+      [&] { return cudaEventElapsedTime(&time, start.get(), end.get()); });
   row("stream ready()", [&] { return stream.ready(); }, [&] { return cudaStreamQuery(raw); });
   row("stream wait()", [&] { stream.wait(); }, [&] { return cudaStreamSynchronize(raw); });
-  row("stream priority()", [&] { return stream.priority(); }, [&] { return cudaStreamGetPriority(raw, &number); });
+  row(
+      "stream priority()", [&] { return stream.priority(); },
+      [&] { return cudaStreamGetPriority(raw, &number); });
   row("stream device()", [&] { return stream.device(); }, [&] { return cudaGetDevice(&number); });
-  row("stream waits for an event", [&] { other.wait(marker); }, [&] { return cudaStreamWaitEvent(other, marker.get(), 0); });
-  row("stream waits for a stream", [&] { other.wait(stream); }, [&] {
-    return all_of({cudaEventCreateWithFlags(&event, cudaEventDisableTiming), cudaEventRecord(event, raw), cudaStreamWaitEvent(other, event, 0), cudaEventDestroy(event)});
-  });
+  row(
+      "stream waits for an event", [&] { other.wait(marker); },
+      [&] { return cudaStreamWaitEvent(other, marker.get(), 0); });
+  row(
+      "stream waits for a stream", [&] { other.wait(stream); },
+      [&] {
+        return all_of({cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
+                       cudaEventRecord(event, raw), cudaStreamWaitEvent(other, event, 0),
+                       cudaEventDestroy(event)});
+      });
   out.summary("allowance (10% or 100 ns over raw) to time, worst row", least(margins), 1);
 }
 

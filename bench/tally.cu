@@ -87,11 +87,12 @@ class histogram {
 
  private:
   void count(void* scratch) {
-    const auto samples = thrust::make_transform_iterator(thrust::counting_iterator<std::uint32_t>(0), sample_of{cell_});
+    const auto samples = thrust::make_transform_iterator(
+        thrust::counting_iterator<std::uint32_t>(0), sample_of{cell_});
     const auto bins = static_cast<int>(cell_.bins);
-    cupola::check(cub::DeviceHistogram::HistogramEven(scratch, scratch_size_, samples,
-                                                      field_.bins<unsigned>(), bins + 1, 0, bins,
-                                                      static_cast<int>(cell_.operations), field_.stream()),
+    cupola::check(cub::DeviceHistogram::HistogramEven(
+                      scratch, scratch_size_, samples, field_.bins<unsigned>(), bins + 1, 0, bins,
+                      static_cast<int>(cell_.operations), field_.stream()),
                   "cub::DeviceHistogram::HistogramEven");
   }
 
@@ -103,7 +104,8 @@ class histogram {
 
 /// Returns the gains over atomicAdd on 32-bit counters.
 template <class T>
-std::vector<double> against_wide_counters(report& out, arena& field, const std::vector<cell>& cells) {
+std::vector<double> against_wide_counters(report& out, arena& field,
+                                          const std::vector<cell>& cells) {
   std::vector<std::vector<double>> times;
   for (const cell& c : cells) {
     // atomicAdd does not wrap where the narrow counters do, so atomic_ref supplies the check.
@@ -122,7 +124,8 @@ template <class T>
 void against_wide_counters(report& out, arena& field, const std::string& type) {
   constexpr memory global = memory::global;
   if (out.begin("tally of " + type + " against 32-bit counters, skewed")) {
-    const auto ratios = against_wide_counters<T>(out, field,
+    const auto ratios = against_wide_counters<T>(
+        out, field,
         {{"one hot bin / 4M", 1, 4 * mebi},
          {"Zipf 256 / 1M", 256, mebi, global, pattern::zipf},
          {"Zipf 64K / 1M", 64 * kibi, mebi, global, pattern::zipf},
@@ -132,7 +135,9 @@ void against_wide_counters(report& out, arena& field, const std::string& type) {
   }
   if (out.begin("tally of " + type + " against 32-bit counters, even")) {
     const auto ratios = against_wide_counters<T>(out, field,
-        {{"256 / 16M", 256, 16 * mebi}, {"4K / 16M", 4 * kibi, 16 * mebi}, {"1M / 16M", mebi, 16 * mebi}});
+                                                 {{"256 / 16M", 256, 16 * mebi},
+                                                  {"4K / 16M", 4 * kibi, 16 * mebi},
+                                                  {"1M / 16M", mebi, 16 * mebi}});
     out.summary("geometric mean", geometric_mean(ratios));
   }
 }

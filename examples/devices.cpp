@@ -12,7 +12,9 @@ int main() try {
     using attrs = cupola::device::attrs;
     const auto [major, minor] = gpu.compute_capability();
     std::printf("GPU %d: %s at %s\n", gpu.get(), gpu.name().c_str(), gpu.pci_bus_id().c_str());
-    std::printf("  sm_%d%d, %d multiprocessors, %zu MiB, ECC %s\n", major, minor, gpu.attr(attrs::multiprocessor_count), gpu.total_memory() >> 20, gpu.attr(attrs::ecc_enabled) ? "on" : "off");
+    std::printf("  sm_%d%d, %d multiprocessors, %zu MiB, ECC %s\n", major, minor,
+                gpu.attr(attrs::multiprocessor_count), gpu.total_memory() >> 20,
+                gpu.attr(attrs::ecc_enabled) ? "on" : "off");
     for (const cupola::device peer : cupola::devices) {
       if (peer != gpu && gpu.can_access(peer)) std::printf("  can access GPU %d\n", peer.get());
     }

@@ -4,8 +4,9 @@
 #include <cupola/error.hpp>
 #include <cupola/tally.cuh>
 
-#include <cuda_fp16.h>
 #include <thrust/device_vector.h>
+
+#include <cuda_fp16.h>
 
 #include <cstdio>
 #include <vector>
@@ -13,7 +14,8 @@
 constexpr unsigned width = 128;
 
 // A block for each token, and a thread for each column.
-__global__ void embedding_backward(const unsigned* words, const __half* upstream, cupola::tally<__half> gradient) {
+__global__ void embedding_backward(const unsigned* words, const __half* upstream,
+                                   cupola::tally<__half> gradient) {
   const std::size_t row = words[blockIdx.x];
   gradient.add(row * width + threadIdx.x, upstream[std::size_t{blockIdx.x} * width + threadIdx.x]);
 }
@@ -22,12 +24,14 @@ int main() try {
   constexpr unsigned vocabulary = 50'000;
   constexpr unsigned tokens = 4096;
   std::vector<unsigned> text(tokens);
-  for (unsigned i = 0; i < tokens; ++i) text[i] = i % 4 == 0 ? 0 : i;  // every fourth word is word 0
+  for (unsigned i = 0; i < tokens; ++i)
+    text[i] = i % 4 == 0 ? 0 : i;  // every fourth word is word 0
 
   const thrust::device_vector<unsigned> words(text.begin(), text.end());
   const thrust::device_vector<__half> upstream(std::size_t{tokens} * width, __float2half(0.25F));
   thrust::device_vector<__half> gradient(std::size_t{vocabulary} * width, __float2half(0));
-  embedding_backward<<<tokens, width>>>(words.data().get(), upstream.data().get(), {gradient.data().get(), gradient.size()});
+  embedding_backward<<<tokens, width>>>(words.data().get(), upstream.data().get(),
+                                        {gradient.data().get(), gradient.size()});
   cupola::check(cudaGetLastError(), "embedding_backward");
 
   for (const std::size_t word : {0U, 1U, 4U}) {

@@ -28,14 +28,18 @@ int main() try {
   // The bytes widen to suit their output, so shop 7's total does not wrap at 256.
   thrust::device_vector<int> groups(shops.size());
   thrust::device_vector<long> totals(shops.size());
-  const auto ends = cupola::reduce_by_key(cudaStreamLegacy, shops.begin(), shops.end(), items.begin(), groups.begin(), totals.begin());
+  const auto ends = cupola::reduce_by_key(cudaStreamLegacy, shops.begin(), shops.end(),
+                                          items.begin(), groups.begin(), totals.begin());
   groups.erase(ends.first, groups.end());
 
   thrust::device_vector<int> largest(groups.size());
-  cupola::reduce_by_key(cudaStreamLegacy, shops.begin(), shops.end(), items.begin(), thrust::make_discard_iterator(), largest.begin(), same_shop{}, greater_of{});
+  cupola::reduce_by_key(cudaStreamLegacy, shops.begin(), shops.end(), items.begin(),
+                        thrust::make_discard_iterator(), largest.begin(), same_shop{},
+                        greater_of{});
 
   for (std::size_t i = 0; i < groups.size(); ++i) {
-    std::printf("shop %d: %ld items, at most %d at once\n", static_cast<int>(groups[i]), static_cast<long>(totals[i]), static_cast<int>(largest[i]));
+    std::printf("shop %d: %ld items, at most %d at once\n", static_cast<int>(groups[i]),
+                static_cast<long>(totals[i]), static_cast<int>(largest[i]));
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());

@@ -13,7 +13,8 @@
 
 constexpr unsigned k = 12;
 
-__global__ void count_kmers(const char* bases, std::size_t size, cupola::tally<std::uint16_t> counts) {
+__global__ void count_kmers(const char* bases, std::size_t size,
+                            cupola::tally<std::uint16_t> counts) {
   const std::size_t start = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (start + k > size) return;
   unsigned kmer = 0;
@@ -30,7 +31,8 @@ int main() try {
   const thrust::device_vector<char> bases(genome.begin(), genome.end());
   thrust::device_vector<std::uint16_t> counts(std::size_t{1} << 2 * k);
   const auto blocks = static_cast<unsigned>(bases.size() / 256 + 1);
-  count_kmers<<<blocks, 256>>>(bases.data().get(), bases.size(), {counts.data().get(), counts.size()});
+  count_kmers<<<blocks, 256>>>(bases.data().get(), bases.size(),
+                               {counts.data().get(), counts.size()});
   cupola::check(cudaGetLastError(), "count_kmers");
 
   // The kernel is over by the time this reads the sums.

@@ -30,14 +30,17 @@ int main() try {
   for (unsigned long long i = 0; i < size / piece; ++i) {
     unsigned* const buffer = buffers + i % 2 * piece;
     copying.wait(freed[i % 2]);
-    cupola::check(cudaMemcpyAsync(buffer, input + i * piece, piece * sizeof *input, cudaMemcpyDefault, copying), "cudaMemcpyAsync");
+    cupola::check(cudaMemcpyAsync(buffer, input + i * piece, piece * sizeof *input,
+                                  cudaMemcpyDefault, copying),
+                  "cudaMemcpyAsync");
     computing.wait(copying);
     add_up<<<piece / 256, 256, 0, computing>>>(buffer, total);
     freed[i % 2].record(computing);
   }
 
   unsigned long long sum = 0;
-  cupola::check(cudaMemcpyAsync(&sum, total, sizeof sum, cudaMemcpyDefault, computing), "cudaMemcpyAsync");
+  cupola::check(cudaMemcpyAsync(&sum, total, sizeof sum, cudaMemcpyDefault, computing),
+                "cudaMemcpyAsync");
   computing.wait();
   std::printf("the sum of 0 to %llu is %llu\n", size - 1, sum);
   cupola::check(cudaFree(total), "cudaFree");

@@ -5,7 +5,9 @@
 #include <chrono>
 #include <cstdio>
 
-__global__ void scale(float* values, float factor) { values[blockIdx.x * blockDim.x + threadIdx.x] *= factor; }
+__global__ void scale(float* values, float factor) {
+  values[blockIdx.x * blockDim.x + threadIdx.x] *= factor;
+}
 
 int main() try {
   using microseconds = std::chrono::duration<double, std::micro>;

@@ -16,7 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 using Catch::Matchers::ContainsSubstring;
 
-support::outcome run(const std::string& example, const std::string& arguments = "", const std::string& environment = "") {
+support::outcome run(const std::string& example, const std::string& arguments = "",
+                     const std::string& environment = "") {
   const fs::path program = fs::read_symlink("/proc/self/exe").replace_filename(example);
   return support::run_shell(environment + " '" + program.string() + "' " + arguments);
 }
@@ -30,23 +31,31 @@ std::string profile_of(const std::string& content) {
   fs::remove(file);
   CHECK(status == 0);
   CHECK_THAT(output, ContainsSubstring(file.string()) && ContainsSubstring("match a plain loop"));
-  CHECK_THAT(output, ContainsSubstring(environment.empty() && !cupola::devices.empty() ? "GPU 0: " : "No GPU ("));
-  output.erase(std::unique(output.begin(), output.end(), [](char a, char b) { return a == ' ' && b == ' '; }), output.end());
+  CHECK_THAT(output, ContainsSubstring(
+                         environment.empty() && !cupola::devices.empty() ? "GPU 0: " : "No GPU ("));
+  output.erase(std::unique(output.begin(), output.end(),
+                           [](char a, char b) { return a == ' ' && b == ' '; }),
+               output.end());
   return output;
 }
 
 TEST_CASE("the profile counts, escapes and finds runs") {
   std::string text;
   for (int i = 0; i < 300; ++i) text += "\"\xe9\n";
-  CHECK_THAT(profile_of(text + "zzzz"), ContainsSubstring(R"("\"\xe9\n" 300)") && ContainsSubstring("\"z\" 4 at offset 900") && ContainsSubstring("libcu++"));
+  CHECK_THAT(profile_of(text + "zzzz"), ContainsSubstring(R"("\"\xe9\n" 300)") &&
+                                            ContainsSubstring("\"z\" 4 at offset 900") &&
+                                            ContainsSubstring("libcu++"));
 }
 
 TEST_CASE("the profile of an empty file is empty") {
-  CHECK_THAT(profile_of(""), ContainsSubstring("sequences: none") && ContainsSubstring("runs: none"));
+  CHECK_THAT(profile_of(""),
+             ContainsSubstring("sequences: none") && ContainsSubstring("runs: none"));
 }
 
 TEST_CASE("the profile of a large file shows progress, and joins its pieces") {
-  CHECK_THAT(profile_of("x" + std::string(17 << 20, '\0')), ContainsSubstring("17 MiB read") && ContainsSubstring(R"("\x00\x00\x00" 17825790)") && ContainsSubstring(R"("\x00" 17825792 at offset 1)"));
+  CHECK_THAT(profile_of("x" + std::string(17 << 20, '\0')),
+             ContainsSubstring("17 MiB read") && ContainsSubstring(R"("\x00\x00\x00" 17825790)") &&
+                 ContainsSubstring(R"("\x00" 17825792 at offset 1)"));
 }
 
 TEST_CASE("the profile of a missing file or a folder is an error") {
@@ -59,7 +68,8 @@ TEST_CASE("the profile of a missing file or a folder is an error") {
 TEST_CASE("the device listing runs on any machine") {
   const support::outcome result = run("devices");
   CHECK(result.status == 0);
-  CHECK_THAT(result.output, ContainsSubstring(cupola::devices.empty() ? "No GPU: " : "multiprocessors"));
+  CHECK_THAT(result.output,
+             ContainsSubstring(cupola::devices.empty() ? "No GPU: " : "multiprocessors"));
 }
 
 TEST_CASE("the other examples print what they should") {
@@ -69,7 +79,8 @@ TEST_CASE("the other examples print what they should") {
       {"pipeline", "the sum of 0 to 8388607 is 35184367894528\n"},
       {"kmers", "GATTACAGATTC occurs 100"},
       {"embedding", "word 0: 256\nword 1: 0.25\nword 4: 0\n"},
-      {"group_by", "shop 3: 30 items, at most 20 at once\nshop 7: 600 items, at most 250 at once\nshop 9: 1 "}};
+      {"group_by",
+       "shop 3: 30 items, at most 20 at once\nshop 7: 600 items, at most 250 at once\nshop 9: 1 "}};
   for (const auto& [name, expected] : examples) {
     const support::outcome result = run(name);
     CHECK(result.status == 0);

@@ -22,7 +22,8 @@ constexpr std::size_t sequences = std::size_t{1} << 24;
 /// A count is `256 * high + low`. The low bytes take a quarter of the space of 32-bit counters, so
 /// they stay in the GPU's cache, and the high parts are seldom touched.
 template <template <class, cuda::thread_scope> class AtomicRef = cupola::atomic_ref>
-__host__ __device__ void count_sequence(const std::uint8_t* at, std::uint8_t* low, std::uint32_t* high) {
+__host__ __device__ void count_sequence(const std::uint8_t* at, std::uint8_t* low,
+                                        std::uint32_t* high) {
   constexpr auto scope = cuda::thread_scope_device;
   constexpr auto relaxed = cuda::memory_order_relaxed;
   const int sequence = at[0] << 16 | at[1] << 8 | at[2];
@@ -32,7 +33,8 @@ __host__ __device__ void count_sequence(const std::uint8_t* at, std::uint8_t* lo
 }
 
 template <template <class, cuda::thread_scope> class AtomicRef>
-__global__ void count_sequences(const std::uint8_t* bytes, std::size_t size, std::uint8_t* low, std::uint32_t* high) {
+__global__ void count_sequences(const std::uint8_t* bytes, std::size_t size, std::uint8_t* low,
+                                std::uint32_t* high) {
   const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (i + 2 < size) count_sequence<AtomicRef>(bytes + i, low, high);
 }
@@ -47,8 +49,8 @@ struct runs {
   std::vector<std::uint32_t> lengths;
 };
 
-// Each engine takes a piece of the file: `count` all of it, `find_runs` from `first` on. Both return
-// the time that the work took.
+// Each engine takes a piece of the file: `count` all of it, `find_runs` from `first` on. Both
+// return the time that the work took.
 
 class host_engine {
  public:
@@ -69,7 +71,9 @@ class host_engine {
     found.bytes.resize(piece_->size());
     found.lengths.resize(piece_->size());
     const auto start = clock::now();
-    const auto ends = cupola::reduce_by_key(cupola::seq, piece_->begin() + first, piece_->end(), thrust::make_constant_iterator(1U), found.bytes.begin(), found.lengths.begin());
+    const auto ends = cupola::reduce_by_key(cupola::seq, piece_->begin() + first, piece_->end(),
+                                            thrust::make_constant_iterator(1U), found.bytes.begin(),
+                                            found.lengths.begin());
     const auto time = clock::now() - start;
     found.bytes.erase(ends.first, found.bytes.end());
     found.lengths.erase(ends.second, found.lengths.end());
@@ -95,7 +99,8 @@ class gpu_engine {
   std::chrono::nanoseconds count() {
     const auto blocks = static_cast<unsigned>(piece_.size() / 256 + 1);
     const cupola::timed_event start(stream_);
-    count_sequences<AtomicRef><<<blocks, 256, 0, stream_>>>(piece_.data().get(), piece_.size(), low_.data().get(), high_.data().get());
+    count_sequences<AtomicRef><<<blocks, 256, 0, stream_>>>(piece_.data().get(), piece_.size(),
+                                                            low_.data().get(), high_.data().get());
     cupola::check(cudaGetLastError(), "count_sequences");
     const cupola::timed_event end(stream_);
     end.wait();
@@ -105,7 +110,9 @@ class gpu_engine {
   std::chrono::nanoseconds find_runs(std::ptrdiff_t first, runs& found) {
     std::ptrdiff_t size = 0;
     const auto time = cupola::gpu_time(stream_, [&] {
-      const auto ends = cupola::reduce_by_key(stream_, piece_.begin() + first, piece_.end(), thrust::make_constant_iterator(1U), run_bytes_.begin(), run_lengths_.begin());
+      const auto ends = cupola::reduce_by_key(stream_, piece_.begin() + first, piece_.end(),
+                                              thrust::make_constant_iterator(1U),
+                                              run_bytes_.begin(), run_lengths_.begin());
       size = ends.first - run_bytes_.begin();
     });
     download(run_bytes_, static_cast<std::size_t>(size), found.bytes);

@@ -18,9 +18,12 @@ namespace {
 constexpr std::size_t piece_size = std::size_t{16} << 20;
 constexpr std::size_t slice_size = std::size_t{64} << 10;  // libcu++ needs seconds for more zeros
 
-double milliseconds(std::chrono::nanoseconds time) { return std::chrono::duration<double, std::milli>(time).count(); }
+double milliseconds(std::chrono::nanoseconds time) {
+  return std::chrono::duration<double, std::milli>(time).count();
+}
 
-/// A file in pieces. Each starts with the last two bytes of the one before, to complete its sequences.
+/// A file in pieces. Each starts with the last two bytes of the one before, to complete its
+/// sequences.
 class reader {
  public:
   explicit reader(const char* path) : path_(path), file_(std::fopen(path, "rb"), close) {
@@ -44,7 +47,9 @@ class reader {
 
  private:
   static void close(std::FILE* file) { std::fclose(file); }
-  [[noreturn]] void fail() const { throw std::system_error(errno, std::generic_category(), "cannot read " + path_); }
+  [[noreturn]] void fail() const {
+    throw std::system_error(errno, std::generic_category(), "cannot read " + path_);
+  }
 
   std::string path_;
   std::unique_ptr<std::FILE, void (*)(std::FILE*)> file_;
@@ -70,10 +75,12 @@ struct plain_loop {
 void list_devices() {
   for (const cupola::device gpu : cupola::devices) {
     const auto [major, minor] = gpu.compute_capability();
-    std::printf("GPU %d: %s, sm_%d%d, %zu MiB\n", gpu.get(), gpu.name().c_str(), major, minor, gpu.total_memory() >> 20);
+    std::printf("GPU %d: %s, sm_%d%d, %zu MiB\n", gpu.get(), gpu.name().c_str(), major, minor,
+                gpu.total_memory() >> 20);
   }
   if (cupola::devices.empty()) {
-    std::printf("No GPU (%s), so this runs on the host.\n", cudaGetErrorString(cupola::devices.status()));
+    std::printf("No GPU (%s), so this runs on the host.\n",
+                cudaGetErrorString(cupola::devices.status()));
   }
 }
 
@@ -85,7 +92,8 @@ void print(const std::vector<entry>& commonest, const std::vector<entry>& longes
   }
   std::printf("\nLongest runs%s\n", longest.empty() ? ": none" : "");
   for (const entry& e : longest) {
-    std::printf("  %-14s %12" PRIu64 " at offset %" PRIu64 "\n", escaped({e.byte}).c_str(), e.score, e.place);
+    std::printf("  %-14s %12" PRIu64 " at offset %" PRIu64 "\n", escaped({e.byte}).c_str(), e.score,
+                e.place);
   }
 }
 
@@ -97,7 +105,8 @@ void compare_with_libcudacxx(const std::vector<std::uint8_t>& slice) {
   engine.template count<cuda::atomic_ref>();
   const double ours = milliseconds(engine.template count<cupola::atomic_ref>());
   const double theirs = milliseconds(engine.template count<cuda::atomic_ref>());
-  std::printf("  counting the first %zu bytes: cupola %.3f ms, libcu++ %.3f ms\n", slice.size(), ours, theirs);
+  std::printf("  counting the first %zu bytes: cupola %.3f ms, libcu++ %.3f ms\n", slice.size(),
+              ours, theirs);
 }
 
 template <class Engine>
@@ -111,13 +120,17 @@ void profile_with(reader& file, const char* path) {
   std::chrono::nanoseconds reducing{0};
   while (file.advance()) {
     const std::vector<std::uint8_t>& piece = file.piece();
-    if (slice.empty()) slice.assign(piece.data(), piece.data() + std::min(piece.size(), slice_size));
+    if (slice.empty())
+      slice.assign(piece.data(), piece.data() + std::min(piece.size(), slice_size));
     engine.load(piece);
     counting += engine.count();
     reducing += engine.find_runs(file.repeated(), found);
-    for (std::size_t i = 0; i < found.bytes.size(); ++i) longest.append(found.bytes[i], found.lengths[i]);
-    std::for_each(piece.begin() + file.repeated(), piece.end(), [&](std::uint8_t byte) { reference.take(byte); });
-    if (file.total() > piece_size) std::fprintf(stderr, "\r%" PRIu64 " MiB read", file.total() >> 20);
+    for (std::size_t i = 0; i < found.bytes.size(); ++i)
+      longest.append(found.bytes[i], found.lengths[i]);
+    std::for_each(piece.begin() + file.repeated(), piece.end(),
+                  [&](std::uint8_t byte) { reference.take(byte); });
+    if (file.total() > piece_size)
+      std::fprintf(stderr, "\r%" PRIu64 " MiB read", file.total() >> 20);
   }
   if (file.total() > piece_size) std::fprintf(stderr, "\n");
 
@@ -125,14 +138,17 @@ void profile_with(reader& file, const char* path) {
   ranking commonest;
   for (std::size_t sequence = 0; sequence < sequences; ++sequence) {
     const std::uint64_t count = 256 * std::uint64_t{counted.high[sequence]} + counted.low[sequence];
-    if (count != reference.counts[sequence]) throw std::logic_error("the counts differ from a plain loop's");
+    if (count != reference.counts[sequence])
+      throw std::logic_error("the counts differ from a plain loop's");
     commonest.offer({count, sequence, 0});
   }
-  if (longest.best() != reference.longest.best()) throw std::logic_error("the runs differ from a plain loop's");
+  if (longest.best() != reference.longest.best())
+    throw std::logic_error("the runs differ from a plain loop's");
 
   std::printf("\n%s: %" PRIu64 " bytes. Counts and runs match a plain loop.\n", path, file.total());
   print(commonest.best(), longest.best());
-  std::printf("\nTime\n  counting: %.3f ms\n  finding runs: %.3f ms\n", milliseconds(counting), milliseconds(reducing));
+  std::printf("\nTime\n  counting: %.3f ms\n  finding runs: %.3f ms\n", milliseconds(counting),
+              milliseconds(reducing));
   if (slice.size() >= 3) compare_with_libcudacxx<Engine>(slice);
 }
 

@@ -40,7 +40,9 @@ class ranking {
  public:
   void offer(const entry& next) {
     if (next.score <= (best_.size() < size ? 0 : best_.back().score)) return;
-    best_.insert(std::find_if(best_.begin(), best_.end(), [&](const entry& e) { return e.score < next.score; }), next);
+    best_.insert(std::find_if(best_.begin(), best_.end(),
+                              [&](const entry& e) { return e.score < next.score; }),
+                 next);
     if (best_.size() > size) best_.pop_back();
   }
 

@@ -19,12 +19,12 @@ namespace detail {
 /// The number that the bits of a `T` stand for: a pointer's address, a duration's count.
 template <class T, class = void>
 struct number_in {
-  using type = cuda::std::conditional_t<is_one_of<T, bool> || cuda::std::is_pointer<T>::value,
-                                        bits_t<T>, T>;
+  using type =
+      cuda::std::conditional_t<is_one_of<T, bool> || cuda::std::is_pointer<T>::value, bits_t<T>, T>;
 };
 template <template <class, class> class Duration, class Rep, class Period>
-struct number_in<Duration<Rep, Period>, decltype(void(Duration<Rep, Period>::zero().count()),
-                                                 void(Period::den))> {
+struct number_in<Duration<Rep, Period>,
+                 decltype(void(Duration<Rep, Period>::zero().count()), void(Period::den))> {
   using type = Rep;
 };
 
@@ -71,7 +71,10 @@ class atomic_ref {
   explicit atomic_ref(T&&) = delete;
 
   /// Adds `const` or `volatile`.
-  template <class U, cuda::std::enable_if_t<cuda::std::is_same<cuda::std::remove_cv_t<U>, value_type>::value && cuda::std::is_convertible<U*, T*>::value, int> = 0>
+  template <class U, cuda::std::enable_if_t<
+                         cuda::std::is_same<cuda::std::remove_cv_t<U>, value_type>::value &&
+                             cuda::std::is_convertible<U*, T*>::value,
+                         int> = 0>
   CUPOLA_HOST_DEVICE atomic_ref(const atomic_ref<U, Scope>& other) noexcept
       : object_(other.address()) {}
 
@@ -92,10 +95,12 @@ class atomic_ref {
   }
 
   CUPOLA_HOST_DEVICE value_type exchange(value_type desired, order o = seq_cst) const noexcept {
-    return value(backend::template modify<op::exchange, bits, true>(writable(), detail::to_bits(desired), o));
+    return value(backend::template modify<op::exchange, bits, true>(writable(),
+                                                                    detail::to_bits(desired), o));
   }
 
-  CUPOLA_HOST_DEVICE bool compare_exchange_strong(value_type& expected, value_type desired, order o = seq_cst) const noexcept {
+  CUPOLA_HOST_DEVICE bool compare_exchange_strong(value_type& expected, value_type desired,
+                                                  order o = seq_cst) const noexcept {
     for (bits guess = detail::to_bits(expected);;) {
       const bits seen = backend::compare_swap(writable(), guess, detail::to_bits(desired), o);
       if (seen == guess) return true;
@@ -107,22 +112,25 @@ class atomic_ref {
     }
   }
 
-  CUPOLA_HOST_DEVICE bool compare_exchange_strong(value_type& expected, value_type desired, order success, order failure) const noexcept {
+  CUPOLA_HOST_DEVICE bool compare_exchange_strong(value_type& expected, value_type desired,
+                                                  order success, order failure) const noexcept {
     return compare_exchange_strong(expected, desired, detail::covering(success, for_load(failure)));
   }
 
   /// The same as the strong form: it never fails spuriously.
-  CUPOLA_HOST_DEVICE bool compare_exchange_weak(value_type& expected, value_type desired, order o = seq_cst) const noexcept {
+  CUPOLA_HOST_DEVICE bool compare_exchange_weak(value_type& expected, value_type desired,
+                                                order o = seq_cst) const noexcept {
     return compare_exchange_strong(expected, desired, o);
   }
 
-  CUPOLA_HOST_DEVICE bool compare_exchange_weak(value_type& expected, value_type desired, order success, order failure) const noexcept {
+  CUPOLA_HOST_DEVICE bool compare_exchange_weak(value_type& expected, value_type desired,
+                                                order success, order failure) const noexcept {
     return compare_exchange_strong(expected, desired, success, failure);
   }
 
-  /// Replaces the value `v` by `function(v)`. The function must depend on its argument alone. It may
-  /// be called many times, also on results of other threads' functions that are then thrown away;
-  /// the last call is the one that takes effect.
+  /// Replaces the value `v` by `function(v)`. The function must depend on its argument alone. It
+  /// may be called many times, also on results of other threads' functions that are then thrown
+  /// away; the last call is the one that takes effect.
   template <class Function>
   CUPOLA_HOST_DEVICE value_type fetch_update(Function function, order o = seq_cst) const noexcept {
     return value(backend::update(writable(), detail::on_bits<value_type, Function>{function}, o));
@@ -172,8 +180,12 @@ class atomic_ref {
     send<op::max>(detail::to_bits(v), o);
   }
 
-  CUPOLA_HOST_DEVICE value_type operator+=(difference_type d) const noexcept { return assign<op::add>(plus(d)); }
-  CUPOLA_HOST_DEVICE value_type operator-=(difference_type d) const noexcept { return assign<op::add>(minus(d)); }
+  CUPOLA_HOST_DEVICE value_type operator+=(difference_type d) const noexcept {
+    return assign<op::add>(plus(d));
+  }
+  CUPOLA_HOST_DEVICE value_type operator-=(difference_type d) const noexcept {
+    return assign<op::add>(minus(d));
+  }
   CUPOLA_HOST_DEVICE value_type operator++() const noexcept { return *this += one(); }
   CUPOLA_HOST_DEVICE value_type operator--() const noexcept { return *this -= one(); }
   CUPOLA_HOST_DEVICE value_type operator++(int) const noexcept { return fetch_add(one()); }
@@ -201,9 +213,15 @@ class atomic_ref {
     send<op::bit_xor>(detail::to_bits(v), o);
   }
 
-  CUPOLA_HOST_DEVICE value_type operator&=(value_type v) const noexcept { return assign<op::bit_and>(detail::to_bits(v)); }
-  CUPOLA_HOST_DEVICE value_type operator|=(value_type v) const noexcept { return assign<op::bit_or>(detail::to_bits(v)); }
-  CUPOLA_HOST_DEVICE value_type operator^=(value_type v) const noexcept { return assign<op::bit_xor>(detail::to_bits(v)); }
+  CUPOLA_HOST_DEVICE value_type operator&=(value_type v) const noexcept {
+    return assign<op::bit_and>(detail::to_bits(v));
+  }
+  CUPOLA_HOST_DEVICE value_type operator|=(value_type v) const noexcept {
+    return assign<op::bit_or>(detail::to_bits(v));
+  }
+  CUPOLA_HOST_DEVICE value_type operator^=(value_type v) const noexcept {
+    return assign<op::bit_xor>(detail::to_bits(v));
+  }
 
   // Floats. The `_num` forms, like min and max, prefer a number to NaN; the others prefer the NaN.
 
@@ -277,8 +295,10 @@ class atomic_ref {
       static_assert(cuda::std::is_integral<T>::value,
                     "cupola::atomic_ref: bit operations need an integer or bool; use fetch_update");
     } else {
-      static_assert((cuda::std::is_integral<number>::value || detail::is_float<number>) && !detail::is_one_of<value_type, bool>,
-                    "cupola::atomic_ref: arithmetic needs an integer, a float, a pointer or a duration; use fetch_update");
+      static_assert((cuda::std::is_integral<number>::value || detail::is_float<number>) &&
+                        !detail::is_one_of<value_type, bool>,
+                    "cupola::atomic_ref: arithmetic needs an integer, a float, a pointer or a "
+                    "duration; use fetch_update");
     }
   }
 

@@ -98,7 +98,7 @@ class device {
 /// before, or none if it had none.
 class device_guard {
  public:
-  [[nodiscard]] explicit device_guard(device target) : guard_(context_on(target)) {}
+  [[nodiscard]] explicit device_guard(device target) : guard_(context_on(target), true) {}
 
  private:
   static detail::context context_on(device target) {

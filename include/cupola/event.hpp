@@ -61,7 +61,9 @@ class event_ref {
   void record_external(stream_ref on) const { detail::record(handle_, on, true); }
 
   /// Blocks the host until the marked work is done.
-  void wait() const { check(cudaEventSynchronize(detail::present(handle_)), "cudaEventSynchronize"); }
+  void wait() const {
+    check(cudaEventSynchronize(detail::present(handle_)), "cudaEventSynchronize");
+  }
 
   /// Blocks the host for `timeout` at most, and returns whether the work is done.
   template <class Rep, class Period>

@@ -24,21 +24,27 @@ struct scratch {
 
 namespace detail::by_key {
 
-template <class Named, class Keys, class Values, class KeysOut, class ValuesOut, class Equal, class Op>
-auto checked_for_gpu(std::size_t size, Keys keys, Values values, KeysOut keys_out, ValuesOut values_out, Equal equal, Op op) {
+template <class Named, class Keys, class Values, class KeysOut, class ValuesOut, class Equal,
+          class Op>
+auto checked_for_gpu(std::size_t size, Keys keys, Values values, KeysOut keys_out,
+                     ValuesOut values_out, Equal equal, Op op) {
   if constexpr (std::is_void_v<Named> && CUPOLA_IS_DEVICE_LAMBDA(Op)) {
     static_cast<void>(check_guess<Op, sum_t<Named, Op, Values, ValuesOut>>);
   }
-  return checked(size, unwrap_for_gpu(keys), unwrap_for_gpu(values), unwrap_for_gpu(keys_out), unwrap_for_gpu(values_out), equal, op);
+  return checked(size, unwrap_for_gpu(keys), unwrap_for_gpu(values), unwrap_for_gpu(keys_out),
+                 unwrap_for_gpu(values_out), equal, op);
 }
 
 /// What the two asynchronous forms share. `lent` may be null.
 template <class Named, class Keys, class CountOut, class... Rest>
-void reduce_async(stream_ref on, const scratch* lent, CountOut count_out, Keys keys_first, Keys keys_last, Rest... rest) {
+void reduce_async(stream_ref on, const scratch* lent, CountOut count_out, Keys keys_first,
+                  Keys keys_last, Rest... rest) {
   auto* const count = unwrap_for_gpu(count_out);
-  static_assert(std::is_integral_v<std::remove_pointer_t<decltype(count)>>, "cupola::reduce_by_key_async: count_out must point to an integer");
+  static_assert(std::is_integral_v<std::remove_pointer_t<decltype(count)>>,
+                "cupola::reduce_by_key_async: count_out must point to an integer");
   const std::size_t size = checked_size(keys_first, keys_last);
-  if (count == nullptr) throw std::invalid_argument("cupola::reduce_by_key_async: count_out is null");
+  if (count == nullptr)
+    throw std::invalid_argument("cupola::reduce_by_key_async: count_out is null");
   const context_guard there(context_of(on));
   if (size == 0) return launch(no_runs<std::remove_pointer_t<decltype(count)>>, 1, 1, on, count);
 
@@ -48,7 +54,9 @@ void reduce_async(stream_ref on, const scratch* lent, CountOut count_out, Keys k
   if (lent == nullptr) return enqueue<sum>(on, all, count);
   const std::size_t needed = plan<sum, decltype(all)>(size).scratch_size();
   if (const std::size_t given = lent->data != nullptr ? lent->size : 0; given < needed) {
-    throw std::invalid_argument("cupola::reduce_by_key_async: " + std::to_string(given) + " bytes of scratch, where " + std::to_string(needed) + " are needed");
+    throw std::invalid_argument("cupola::reduce_by_key_async: " + std::to_string(given) +
+                                " bytes of scratch, where " + std::to_string(needed) +
+                                " are needed");
   }
   enqueue_with<sum>(lent->data, on, all, count);
 }
@@ -59,50 +67,64 @@ void reduce_async(stream_ref on, const scratch* lent, CountOut count_out, Keys k
 /// outputs. It cannot be captured.
 template <class Accumulator = void, class Keys, class Values, class KeysOut, class ValuesOut,
           class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus>
-std::pair<KeysOut, ValuesOut> reduce_by_key(stream_ref on, Keys keys_first, Keys keys_last, Values values_first, KeysOut keys_out, ValuesOut values_out, Equal equal = {}, Op op = {}) {
+std::pair<KeysOut, ValuesOut> reduce_by_key(stream_ref on, Keys keys_first, Keys keys_last,
+                                            Values values_first, KeysOut keys_out,
+                                            ValuesOut values_out, Equal equal = {}, Op op = {}) {
   namespace by_key = detail::by_key;
   const std::size_t size = by_key::checked_size(keys_first, keys_last);
   const detail::context_guard there(detail::context_of(on));
   if (detail::is_capturing(on)) {
-    throw cuda_error(cudaErrorStreamCaptureUnsupported, "cupola::reduce_by_key", "it blocks; capture reduce_by_key_async instead");
+    throw cuda_error(cudaErrorStreamCaptureUnsupported, "cupola::reduce_by_key",
+                     "it blocks; capture reduce_by_key_async instead");
   }
   if (size == 0) {
     on.wait();
     return {keys_out, values_out};
   }
-  const std::size_t runs = by_key::reduce_and_wait<by_key::sum_t<Accumulator, Op, Values, ValuesOut>>(
-      on, by_key::checked_for_gpu<Accumulator>(size, keys_first, values_first, keys_out, values_out, equal, op));
+  const std::size_t runs =
+      by_key::reduce_and_wait<by_key::sum_t<Accumulator, Op, Values, ValuesOut>>(
+          on, by_key::checked_for_gpu<Accumulator>(size, keys_first, values_first, keys_out,
+                                                   values_out, equal, op));
   return by_key::ends(keys_out, values_out, runs);
 }
 
 /// Only enqueues, and can be captured. The number of runs goes to `*count_out`, an integer that the
 /// device can write.
-template <class Accumulator = void, class Keys, class Values, class KeysOut, class ValuesOut, class CountOut,
-          class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus,
+template <class Accumulator = void, class Keys, class Values, class KeysOut, class ValuesOut,
+          class CountOut, class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus,
           std::enable_if_t<!std::is_same_v<Keys, scratch>, int> = 0>
-void reduce_by_key_async(stream_ref on, Keys keys_first, Keys keys_last, Values values_first, KeysOut keys_out, ValuesOut values_out, CountOut count_out, Equal equal = {}, Op op = {}) {
-  detail::by_key::reduce_async<Accumulator>(
-      on, nullptr, count_out, keys_first, keys_last, values_first, keys_out, values_out, equal, op);
+void reduce_by_key_async(stream_ref on, Keys keys_first, Keys keys_last, Values values_first,
+                         KeysOut keys_out, ValuesOut values_out, CountOut count_out,
+                         Equal equal = {}, Op op = {}) {
+  detail::by_key::reduce_async<Accumulator>(on, nullptr, count_out, keys_first, keys_last,
+                                            values_first, keys_out, values_out, equal, op);
 }
 
 /// The same in the caller's scratch memory, so that it allocates nothing. Throws
 /// `std::invalid_argument` if that is less than `reduce_by_key_scratch_size` asks for.
-template <class Accumulator = void, class Keys, class Values, class KeysOut, class ValuesOut, class CountOut,
-          class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus>
-void reduce_by_key_async(stream_ref on, scratch memory, Keys keys_first, Keys keys_last, Values values_first, KeysOut keys_out, ValuesOut values_out, CountOut count_out, Equal equal = {}, Op op = {}) {
-  detail::by_key::reduce_async<Accumulator>(
-      on, &memory, count_out, keys_first, keys_last, values_first, keys_out, values_out, equal, op);
+template <class Accumulator = void, class Keys, class Values, class KeysOut, class ValuesOut,
+          class CountOut, class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus>
+void reduce_by_key_async(stream_ref on, scratch memory, Keys keys_first, Keys keys_last,
+                         Values values_first, KeysOut keys_out, ValuesOut values_out,
+                         CountOut count_out, Equal equal = {}, Op op = {}) {
+  detail::by_key::reduce_async<Accumulator>(on, &memory, count_out, keys_first, keys_last,
+                                            values_first, keys_out, values_out, equal, op);
 }
 
 /// The bytes of scratch for a call with these arguments, and for any with the same types and fewer
 /// items. It is 1 MiB at most, and makes no CUDA call.
 template <class Accumulator = void, class Keys, class Values, class KeysOut, class ValuesOut,
           class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus>
-std::size_t reduce_by_key_scratch_size(Keys keys_first, Keys keys_last, Values /*values_first*/, KeysOut /*keys_out*/, ValuesOut /*values_out*/, Equal /*equal*/ = {}, Op /*op*/ = {}) {
+std::size_t reduce_by_key_scratch_size(Keys keys_first, Keys keys_last, Values /*values_first*/,
+                                       KeysOut /*keys_out*/, ValuesOut /*values_out*/,
+                                       Equal /*equal*/ = {}, Op /*op*/ = {}) {
   namespace by_key = detail::by_key;
   using arguments = by_key::arguments<Keys, Values, KeysOut, ValuesOut, Equal, Op>;
   const std::size_t size = by_key::checked_size(keys_first, keys_last);
-  return size == 0 ? 0 : by_key::plan<by_key::sum_t<Accumulator, Op, Values, ValuesOut>, arguments>(size).scratch_size();
+  return size == 0
+             ? 0
+             : by_key::plan<by_key::sum_t<Accumulator, Op, Values, ValuesOut>, arguments>(size)
+                   .scratch_size();
 }
 
 }  // namespace CUPOLA_ABI

@@ -41,9 +41,10 @@ std::pair<KeysOut, ValuesOut> reduce_by_key(Where /*where*/, Keys keys_first, Ke
   using by_key::unwrap;
   const std::size_t size = by_key::checked_size(keys_first, keys_last);
   if (size == 0) return {keys_out, values_out};
-  const std::size_t runs = Where::template reduce<by_key::sum_t<Accumulator, Op, Values, ValuesOut>>(
-      by_key::checked(size, unwrap(keys_first), unwrap(values_first), unwrap(keys_out),
-                      unwrap(values_out), equal, op));
+  const std::size_t runs =
+      Where::template reduce<by_key::sum_t<Accumulator, Op, Values, ValuesOut>>(
+          by_key::checked(size, unwrap(keys_first), unwrap(values_first), unwrap(keys_out),
+                          unwrap(values_out), equal, op));
   return by_key::ends(keys_out, values_out, runs);
 }
 

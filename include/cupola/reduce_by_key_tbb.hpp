@@ -8,7 +8,8 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 
-/// Runs on oneTBB, in the caller's arena. It gives the same bits as `seq`, on any number of threads.
+/// Runs on oneTBB, in the caller's arena. It gives the same bits as `seq`, on any number of
+/// threads.
 struct par_t {
   template <class Sum, class Arguments>
   static std::size_t reduce(const Arguments& all) {

@@ -64,15 +64,16 @@ inline bool is_capturing(cudaStream_t stream) {
 /// A stream that something else owns, or a default stream.
 class stream_ref {
  public:
-  /// Stream 0 becomes `cudaStreamLegacy` or `cudaStreamPerThread`, whichever it means in the calling
-  /// file, so that it means the same in files that were compiled the other way.
+  /// Stream 0 becomes `cudaStreamLegacy` or `cudaStreamPerThread`, whichever it means in the
+  /// calling file, so that it means the same in files that were compiled the other way.
   template <bool PerThread = detail::per_thread_default>
   stream_ref(cudaStream_t handle) noexcept
       : handle_(handle != nullptr ? handle
                 : PerThread       ? cudaStreamPerThread
                                   : cudaStreamLegacy) {}
 
-  /// Borrows anything whose `get()` or `value()` is a stream: a `stream`, `cuda::stream_ref`, RMM's.
+  /// Borrows anything whose `get()` or `value()` is a stream: a `stream`, `cuda::stream_ref`,
+  /// RMM's.
   template <class Other, bool PerThread = detail::per_thread_default,
             class = decltype(detail::handle_in(std::declval<const Other&>(), 0))>
   stream_ref(const Other& other) : handle_(detail::handle_in(other, 0)) {

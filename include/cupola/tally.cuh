@@ -19,8 +19,9 @@ inline namespace CUPOLA_ABI {
 /// order for floats. Bytes outside the view never change, not even for a moment.
 template <class T, cuda::thread_scope Scope = cuda::thread_scope_device>
 class tally {
-  static_assert((cuda::std::is_integral<T>::value || detail::is_float<T>)&&sizeof(T) <= 8 &&
-                    !detail::is_one_of<T, bool> && cuda::std::is_same<T, cuda::std::remove_cv_t<T>>::value,
+  static_assert((cuda::std::is_integral<T>::value || detail::is_float<T>) && sizeof(T) <= 8 &&
+                    !detail::is_one_of<T, bool> &&
+                    cuda::std::is_same<T, cuda::std::remove_cv_t<T>>::value,
                 "cupola::tally: use a non-const integer or floating-point type of up to 8 bytes");
 
  public:
@@ -61,7 +62,8 @@ class tally {
 
   /// Sends `amount`, or if it `merges`, first joins it with those of the lanes at the same address.
   template <class Amount, class Join, class Send>
-  static CUPOLA_DEVICE void deliver(bool merges, unsigned active, const void* address, Amount amount, Join join, Send send) {
+  static CUPOLA_DEVICE void deliver(bool merges, unsigned active, const void* address,
+                                    Amount amount, Join join, Send send) {
     bool sends = true;
     if (merges) {
       const detail::peers group(active, address, true);
@@ -96,7 +98,8 @@ class tally {
 
     // Narrow bins crowd into few words, so any but consecutive ones are worth a search for peers.
     const unsigned active = __activemask();
-    const word start = detail::low_half(element) - static_cast<word>(detail::lane_id()) * word{sizeof(T)};
+    const word start =
+        detail::low_half(element) - static_cast<word>(detail::lane_id()) * word{sizeof(T)};
     deliver(
         !detail::all_alike(active, start), active, at.word, amounts,
         [](word a, word b) { return add_words(a, b); },
@@ -118,7 +121,8 @@ class tally {
 #pragma unroll
       for (cuda::std::size_t step = 0; step < per_word; ++step) {
         const word addend = detail::addend_for<bits>(owed);
-        owed = detail::still_owed<bits>(detail::ptx::modify<op::add, word, Scope>(target, addend), owed);
+        owed = detail::still_owed<bits>(detail::ptx::modify<op::add, word, Scope>(target, addend),
+                                        owed);
         if (owed == 0) break;
       }
     }

@@ -32,7 +32,8 @@ words words_of(const std::vector<int>& values) {
   for (int slot = 0; slot < slots<Bits>; ++slot) {
     words longer;
     for (const std::uint32_t word : all) {
-      for (const int value : values) longer.push_back(word << (8 * sizeof(Bits)) | static_cast<Bits>(value));
+      for (const int value : values)
+        longer.push_back(word << (8 * sizeof(Bits)) | static_cast<Bits>(value));
     }
     all = longer;
   }
@@ -57,7 +58,8 @@ bool always_ends_at(std::uint32_t sum, std::uint32_t word, debtor a, debtor b) {
   return if_next(a, b) && if_next(b, a);
 }
 
-TEMPLATE_TEST_CASE("carry repair is exact and ends, in every interleaving", "", std::uint8_t, std::uint16_t) {
+TEMPLATE_TEST_CASE("carry repair is exact and ends, in every interleaving", "", std::uint8_t,
+                   std::uint16_t) {
   using Bits = TestType;
   constexpr int half = 1 << (8 * sizeof(Bits) - 1);
   const words firsts = words_of<Bits>({0, 1, -1, half - 1, half});

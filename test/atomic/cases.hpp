@@ -97,7 +97,9 @@ struct float_interface {
   static CUPOLA_HOST_DEVICE bool same(T a, T b) {
     return reinterpret<Bits>(a) == reinterpret<Bits>(b);
   }
-  static CUPOLA_HOST_DEVICE bool is_nan(T a) { return !(static_cast<float>(a) == static_cast<float>(a)); }
+  static CUPOLA_HOST_DEVICE bool is_nan(T a) {
+    return !(static_cast<float>(a) == static_cast<float>(a));
+  }
 
   CUPOLA_HOST_DEVICE int operator()(void* memory) const {
     const atomic_ref<T> a(emplace(memory, number(-1), 1));
@@ -106,7 +108,8 @@ struct float_interface {
     a.store_min(minus_zero);
     EXPECT(same(a, number(-1)));
     for (int i = 0; i < 256; ++i) a.fetch_max(number(static_cast<float>(i ^ 77)));
-    EXPECT(same(a, number(255)) && same(a -= number(250), number(5)) && same(a += number(1), number(6)));
+    EXPECT(same(a, number(255)) && same(a -= number(250), number(5)) &&
+           same(a += number(1), number(6)));
 
     for (int turn = 0; turn < 2; ++turn) {
       const T first = turn == 0 ? zero : minus_zero;
@@ -150,7 +153,8 @@ struct tiny_float_sums {
                               -reinterpret<float>((exponent << 23) + 1)};
       for (const float start : starts) {
         const auto sum = static_cast<float>(static_cast<double>(start) + operand);
-        EXPECT((a = start, a.fetch_add(operand), reinterpret<int>(a.load()) == reinterpret<int>(sum)));
+        EXPECT(
+            (a = start, a.fetch_add(operand), reinterpret<int>(a.load()) == reinterpret<int>(sum)));
       }
     }
     return 0;
@@ -172,7 +176,8 @@ struct other_types {
     EXPECT(light.exchange(colour::green) == colour::red && light == colour::green);
 
     const atomic_ref<no_default> pair(emplace(memory, no_default(1), 3));
-    EXPECT(pair.fetch_update([](no_default v) { return no_default(static_cast<char>(v.a + v.b)); }).b == 1);
+    EXPECT(pair.fetch_update([](no_default v) { return no_default(static_cast<char>(v.a + v.b)); })
+               .b == 1);
     EXPECT(pair.load().a == 2);
 
     double row[8] = {};
@@ -217,12 +222,12 @@ struct padding {
   }
 };
 
-using all = std::tuple<one_byte_of_four, wraps_alone<std::uint8_t>, wraps_alone<std::int8_t>,
-                       wraps_alone<std::int16_t>, integer_interface<std::int8_t>,
-                       integer_interface<std::uint16_t>, integer_interface<int>,
-                       integer_interface<unsigned long>, float_interface<__half, std::uint16_t>,
-                       float_interface<__nv_bfloat16, std::uint16_t>,
-                       float_interface<float, std::uint32_t>, float_interface<double, std::uint64_t>,
-                       tiny_float_sums, other_types, padding>;
+using all =
+    std::tuple<one_byte_of_four, wraps_alone<std::uint8_t>, wraps_alone<std::int8_t>,
+               wraps_alone<std::int16_t>, integer_interface<std::int8_t>,
+               integer_interface<std::uint16_t>, integer_interface<int>,
+               integer_interface<unsigned long>, float_interface<__half, std::uint16_t>,
+               float_interface<__nv_bfloat16, std::uint16_t>, float_interface<float, std::uint32_t>,
+               float_interface<double, std::uint64_t>, tiny_float_sums, other_types, padding>;
 
 }  // namespace cases

@@ -46,7 +46,8 @@ struct kernel {
     if (!has(line, "bra") || !has(line, "$L")) return {at + 1};
     const std::size_t start = line.find("$L");
     const std::string label = line.substr(start, line.find(';') - start) + ":";
-    const auto target = static_cast<std::size_t>(std::find(lines.begin(), lines.end(), label) - lines.begin());
+    const auto target =
+        static_cast<std::size_t>(std::find(lines.begin(), lines.end(), label) - lines.begin());
     if (line[0] == '@') return {target, at + 1};
     return {target};
   }
@@ -105,7 +106,8 @@ std::vector<std::string> instructions_for(const kernel& k) {
   const std::string width = k.type.substr(1);
   const bool narrow = width == "8" || width == "16";
   const std::string word = narrow ? "32" : width;
-  if (k.operation == "load" || k.operation == "store") return {(narrow ? "global.u" : "global.b") + width};
+  if (k.operation == "load" || k.operation == "store")
+    return {(narrow ? "global.u" : "global.b") + width};
   if (k.operation == "store_or") return {"global.or.b" + word + " ["};
   if (has(k.operation, "bit_")) return {"global." + k.operation.substr(4) + ".b" + word + " %"};
   if (k.type == "f32" && k.operation == "add") return {"add.f32", "cas.b32", "global.b32"};
@@ -123,17 +125,21 @@ TEST_CASE("each operation uses its instructions, and one alone where that will d
   for_each_kernel([](const kernel& k) {
     const std::vector<std::string> allowed = instructions_for(k);
     const std::vector<std::string> used = k.where(is_atomic);
-    CHECK_FALSE(k.where([&](const std::string& line) { return is_atomic(line) && has(line, allowed[0]); }).empty());
+    CHECK_FALSE(k.where([&](const std::string& line) {
+                   return is_atomic(line) && has(line, allowed[0]);
+                 }).empty());
     if (allowed.size() == 1) CHECK(used.size() == 1);
     for (const std::string& line : used) {
       CAPTURE(line);
-      CHECK(std::any_of(allowed.begin(), allowed.end(), [&](const std::string& end) { return has(line, end); }));
+      CHECK(std::any_of(allowed.begin(), allowed.end(),
+                        [&](const std::string& end) { return has(line, end); }));
     }
   });
 }
 
 TEST_CASE("every atomic instruction and fence has the scope asked for") {
-  const std::map<std::string, std::string> scopes = {{"block", ".cta"}, {"device", ".gpu"}, {"system", ".sys"}};
+  const std::map<std::string, std::string> scopes = {
+      {"block", ".cta"}, {"device", ".gpu"}, {"system", ".sys"}};
   for_each_kernel([&](const kernel& k) {
     for (const std::string& line : k.lines) {
       if (is_atomic(line) || is_fence(line)) CHECK(has(line, scopes.at(k.scope)));
@@ -147,7 +153,8 @@ TEST_CASE("every path has the order asked for, and no more") {
     const bool releases = seq_cst || k.order == "release" || k.order == "acq_rel";
     const bool acquires = (seq_cst || has(k.order, "acq")) && !has(k.operation, "store");
     CHECK(k.reaches_unfenced(0, is_atomic) != releases);
-    CHECK(k.where([](const std::string& line) { return has(line, "fence.sc"); }).size() == (seq_cst ? 1 : 0));
+    CHECK(k.where([](const std::string& line) { return has(line, "fence.sc"); }).size() ==
+          (seq_cst ? 1 : 0));
     for (std::size_t at = 0; at < k.lines.size(); ++at) {
       if (!is_atomic(k.lines[at])) continue;
       CHECK((has(k.lines[at], ".acquire.") || !k.reaches_unfenced(at, is_return)) == acquires);
@@ -176,7 +183,8 @@ TEST_CASE("there is no one-sided fence before Hopper") {
 
 /// The sorted opcodes of each kernel.
 std::map<std::string, std::multiset<std::string>> read_sass(const std::string& name) {
-  const support::outcome listing = support::run_shell("PATH='" TOOLS_DIR "':$PATH cuobjdump -sass '" CODE_DIR "/" + name + "'");
+  const support::outcome listing =
+      support::run_shell("PATH='" TOOLS_DIR "':$PATH cuobjdump -sass '" CODE_DIR "/" + name + "'");
   REQUIRE(listing.status == 0);
   std::map<std::string, std::multiset<std::string>> kernels;
   std::istringstream text(listing.output);

@@ -76,21 +76,22 @@ TEST_CASE("plain stores to a neighbouring byte survive") {
   const bool control = GENERATE(false, true);
   const buffer<std::uint8_t> bytes(4);
   const buffer<int> lost(1);
-  each_thread<<<16, 32>>>([=, word = bytes.data(), count = lost.data()] __device__(unsigned thread) {
-    volatile std::uint8_t& neighbour = word[1];
-    auto& whole = *reinterpret_cast<volatile unsigned*>(word);
-    for (int turn = 0; turn < 500; ++turn) {
-      if (thread == 0) {
-        neighbour = static_cast<std::uint8_t>(turn);
-        __nanosleep(500);
-        if (neighbour != static_cast<std::uint8_t>(turn)) atomicAdd(count, 1);
-      } else if (thread >= 32 && control) {
-        whole = whole ^ 1;
-      } else if (thread >= 32) {
-        atomic_ref<std::uint8_t>(word[thread % 2 * 2]).fetch_add(201, relaxed);
-      }
-    }
-  });
+  each_thread<<<16, 32>>>(
+      [=, word = bytes.data(), count = lost.data()] __device__(unsigned thread) {
+        volatile std::uint8_t& neighbour = word[1];
+        auto& whole = *reinterpret_cast<volatile unsigned*>(word);
+        for (int turn = 0; turn < 500; ++turn) {
+          if (thread == 0) {
+            neighbour = static_cast<std::uint8_t>(turn);
+            __nanosleep(500);
+            if (neighbour != static_cast<std::uint8_t>(turn)) atomicAdd(count, 1);
+          } else if (thread >= 32 && control) {
+            whole = whole ^ 1;
+          } else if (thread >= 32) {
+            atomic_ref<std::uint8_t>(word[thread % 2 * 2]).fetch_add(201, relaxed);
+          }
+        }
+      });
   CHECK((lost.read()[0] != 0) == control);
 }
 

@@ -18,7 +18,19 @@
 
 namespace history {
 
-enum class action { add, sub, exchange, swap, min, max, update, bit_and, bit_or, bit_xor, fmaximum };
+enum class action {
+  add,
+  sub,
+  exchange,
+  swap,
+  min,
+  max,
+  update,
+  bit_and,
+  bit_or,
+  bit_xor,
+  fmaximum
+};
 
 template <class T>
 inline constexpr bool is_float = !std::is_integral_v<T>;
@@ -50,7 +62,8 @@ CUPOLA_HOST_DEVICE T scramble(T old, T operand) {
   if constexpr (is_float<T>) {
     return static_cast<T>(static_cast<float>(operand) - static_cast<float>(old));
   } else {
-    return static_cast<T>(3 * static_cast<std::uint64_t>(old) + static_cast<std::uint64_t>(operand));
+    return static_cast<T>(3 * static_cast<std::uint64_t>(old) +
+                          static_cast<std::uint64_t>(operand));
   }
 }
 

@@ -49,8 +49,8 @@ TEST_CASE("g++ leaves padding out of comparisons") {
 }
 #endif
 
-TEMPLATE_TEST_CASE("threads see a serial order", "", std::uint8_t, std::int16_t, int,
-                   std::uint64_t, __half, float, double) {
+TEMPLATE_TEST_CASE("threads see a serial order", "", std::uint8_t, std::int16_t, int, std::uint64_t,
+                   __half, float, double) {
   using T = TestType;
   constexpr std::size_t threads = 4;
   std::mt19937_64 random(1);
@@ -75,7 +75,8 @@ TEMPLATE_TEST_CASE("threads see a serial order", "", std::uint8_t, std::int16_t,
 
 TEST_CASE("the check for a serial order catches a lost update and a detached cycle") {
   const auto add = [](int amount, int returned) {
-    return history::step<int>{0, history::action::add, cuda::memory_order_relaxed, amount, returned};
+    return history::step<int>{0, history::action::add, cuda::memory_order_relaxed, amount,
+                              returned};
   };
   CHECK(history::has_serial_order<int>(0, 2, {add(1, 1), add(1, 0)}));
   CHECK_FALSE(history::has_serial_order<int>(0, 1, {add(1, 0), add(1, 0)}));
@@ -119,7 +120,8 @@ const support::scenario message_passing("message passing", [](const std::string&
   std::uint8_t wrong = 7;
   if (how.find("load") == 0) ref.load(order);
   if (how.find("max") == 0) ref.fetch_max(0, order);
-  if (how.find("swap") == 0) ref.compare_exchange_strong(wrong, 9, cuda::memory_order_relaxed, order);
+  if (how.find("swap") == 0)
+    ref.compare_exchange_strong(wrong, 9, cuda::memory_order_relaxed, order);
   const int received = message;
   writer.join();
   return received == 42 ? 0 : 1;

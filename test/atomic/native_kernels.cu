@@ -8,22 +8,23 @@ using u64 = unsigned long long;
 #if defined(WITH_BUILTINS)
 #define CALL(T, member, builtin, object) builtin(&(object), operand)
 #else
-#define CALL(T, member, builtin, object) \
-  cupola::atomic_ref<T, cuda::thread_scope_device>(object).member(operand, cuda::memory_order_relaxed)
+#define CALL(T, member, builtin, object)                                   \
+  cupola::atomic_ref<T, cuda::thread_scope_device>(object).member(operand, \
+                                                                  cuda::memory_order_relaxed)
 #endif
 
-#define IN_GLOBAL(T, member, builtin)                                         \
-  extern "C" __global__ void T##_##member(T* all, T* result, T operand) {     \
-    *result = CALL(T, member, builtin, all[threadIdx.x]);                     \
-  }                                                                           \
-  extern "C" __global__ void T##_##member##_unused(T* all, T operand) {       \
-    CALL(T, member, builtin, all[threadIdx.x]);                               \
+#define IN_GLOBAL(T, member, builtin)                                     \
+  extern "C" __global__ void T##_##member(T* all, T* result, T operand) { \
+    *result = CALL(T, member, builtin, all[threadIdx.x]);                 \
+  }                                                                       \
+  extern "C" __global__ void T##_##member##_unused(T* all, T operand) {   \
+    CALL(T, member, builtin, all[threadIdx.x]);                           \
   }
 
-#define IN_SHARED(T, member, builtin)                                         \
-  extern "C" __global__ void T##_##member##_shared(T* result, T operand) {    \
-    __shared__ T all[256];                                                    \
-    *result = CALL(T, member, builtin, all[threadIdx.x]);                     \
+#define IN_SHARED(T, member, builtin)                                      \
+  extern "C" __global__ void T##_##member##_shared(T* result, T operand) { \
+    __shared__ T all[256];                                                 \
+    *result = CALL(T, member, builtin, all[threadIdx.x]);                  \
   }
 
 #define IN_BOTH(member, builtin)  \

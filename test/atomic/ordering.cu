@@ -1,4 +1,5 @@
-// Litmus tests. Each runs beside a relaxed control, which must show the behaviour that it rules out.
+// Litmus tests. Each runs beside a relaxed control, which must show the behaviour that it rules
+// out.
 
 #include "support/gpu.hpp"
 
@@ -29,7 +30,20 @@ struct alignas(256) line {
   int value;
 };
 
-enum class way { load, add, exchange, bit_or, failed_swap, idle_max, update, half_add, float_max, word_add, own_fence, count };
+enum class way {
+  load,
+  add,
+  exchange,
+  bit_or,
+  failed_swap,
+  idle_max,
+  update,
+  half_add,
+  float_max,
+  word_add,
+  own_fence,
+  count
+};
 
 /// A whole warp works on the flag's word, so that its lanes merge. The flag is its first byte.
 template <way Way>
@@ -121,7 +135,8 @@ __device__ void meet(line* arrivals, int turn) {
 }
 
 // Each block of a pair sets its own byte and reads the other's.
-__global__ void store_then_load(line* arrivals, line* bytes, memory_order order, bool by_or, std::uint8_t* seen) {
+__global__ void store_then_load(line* arrivals, line* bytes, memory_order order, bool by_or,
+                                std::uint8_t* seen) {
   for (int turn = 0; turn < turns; ++turn) {
     const auto byte_of = [&](unsigned block) {
       return ref<std::uint8_t>(*reinterpret_cast<std::uint8_t*>(&bytes[block * turns + turn]));
@@ -163,7 +178,8 @@ __global__ void count_under_locks(std::uint8_t* locks, line* counters, bool orde
   const ref<std::uint8_t> lock(locks[threadIdx.x % 4]);
   int* const counter = &counters[threadIdx.x % 4].value;
   for (int turn = 0; turn < 4; ++turn) {
-    while (lock.exchange(1, ordered ? cuda::memory_order_acquire : relaxed) != 0) lock.wait(1, relaxed);
+    while (lock.exchange(1, ordered ? cuda::memory_order_acquire : relaxed) != 0)
+      lock.wait(1, relaxed);
     *counter = read_cached(counter) + 1;
     lock.store(0, ordered ? cuda::memory_order_release : relaxed);
   }

@@ -11,11 +11,11 @@ using u64 = std::uint64_t;
 using f16 = __half;
 using f32 = float;
 
-#define KERNEL(T, name, order, scope, ...)                                         \
+#define KERNEL(T, name, order, scope, ...)                                     \
   extern "C" __global__ void T##X##name##X##order##X##scope(T* object, T* v) { \
-    const cupola::atomic_ref<T, cuda::thread_scope_##scope> ref(*object);         \
-    constexpr auto o = cuda::memory_order_##order;                                 \
-    __VA_ARGS__;                                                                   \
+    const cupola::atomic_ref<T, cuda::thread_scope_##scope> ref(*object);      \
+    constexpr auto o = cuda::memory_order_##order;                             \
+    __VA_ARGS__;                                                               \
   }
 
 #define IN_ANY_ORDER(T, name, ...)              \
@@ -36,22 +36,22 @@ using f32 = float;
   KERNEL(T, name, release, system, __VA_ARGS__) \
   KERNEL(T, name, acq_rel, block, __VA_ARGS__)
 
-#define NUMBER(T)                                 \
-  UPDATE(T, add, *v = ref.fetch_add(*v, o))       \
+#define NUMBER(T)                           \
+  UPDATE(T, add, *v = ref.fetch_add(*v, o)) \
   UPDATE(T, max, *v = ref.fetch_max(*v, o))
 
-#define INTEGER(T)                                                      \
-  NUMBER(T)                                                             \
-  READ(T, load, *v = ref.load(o))                                       \
-  WRITE(T, store, ref.store(*v, o))                                     \
-  WRITE(T, store_or, ref.store_or(*v, o))                               \
-  UPDATE(T, exch, *v = ref.exchange(*v, o))                             \
-  UPDATE(T, cas, ref.compare_exchange_strong(v[0], v[1], o))            \
-  UPDATE(T, sub, *v = ref.fetch_sub(*v, o))                             \
-  UPDATE(T, bit_and, *v = ref.fetch_and(*v, o))                             \
-  UPDATE(T, bit_or, *v = ref.fetch_or(*v, o))                               \
-  UPDATE(T, bit_xor, *v = ref.fetch_xor(*v, o))                             \
-  KERNEL(T, cas_failure, acquire, device,                               \
+#define INTEGER(T)                                           \
+  NUMBER(T)                                                  \
+  READ(T, load, *v = ref.load(o))                            \
+  WRITE(T, store, ref.store(*v, o))                          \
+  WRITE(T, store_or, ref.store_or(*v, o))                    \
+  UPDATE(T, exch, *v = ref.exchange(*v, o))                  \
+  UPDATE(T, cas, ref.compare_exchange_strong(v[0], v[1], o)) \
+  UPDATE(T, sub, *v = ref.fetch_sub(*v, o))                  \
+  UPDATE(T, bit_and, *v = ref.fetch_and(*v, o))              \
+  UPDATE(T, bit_or, *v = ref.fetch_or(*v, o))                \
+  UPDATE(T, bit_xor, *v = ref.fetch_xor(*v, o))              \
+  KERNEL(T, cas_failure, acquire, device,                    \
          ref.compare_exchange_weak(v[0], v[1], cuda::memory_order_relaxed, o))
 
 INTEGER(u8)

@@ -46,8 +46,10 @@ __device__ T apply(T* object, const step<T>& s) {
 }
 
 template <class T, space Space, method Method>
-__global__ void __launch_bounds__(1024) play(layout at, T* elements, const T* initial, step<T>* steps, int* glitches) {
-  const auto lane = static_cast<int>(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+__global__ void __launch_bounds__(1024)
+    play(layout at, T* elements, const T* initial, step<T>* steps, int* glitches) {
+  const auto lane =
+      static_cast<int>(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
   const int thread = static_cast<int>(blockIdx.x) * at.threads + lane;
   const int shared_first = at.shared_first(static_cast<int>(blockIdx.x));
   __shared__ uint4 storage[table * sizeof(T) / 16];
@@ -57,8 +59,10 @@ __global__ void __launch_bounds__(1024) play(layout at, T* elements, const T* in
   __syncthreads();
 
   const auto address_of = [&](int element) {
-    if (Space == space::global || (Space == space::mixed && element < table)) return elements + element;
-    return Space == space::shared || element != at.local(thread) ? shared + (element - shared_first) : &local;
+    if (Space == space::global || (Space == space::mixed && element < table))
+      return elements + element;
+    return Space == space::shared || element != at.local(thread) ? shared + (element - shared_first)
+                                                                 : &local;
   };
 #pragma unroll 1
   for (int round = 0; round < rounds; ++round) {
@@ -126,7 +130,8 @@ verdict trial(std::uint64_t seed) {
   const buffer<T> elements(before);
   const buffer<step<T>> played(steps);
   const buffer<int> glitches(1);
-  play<T, Space, Method><<<static_cast<unsigned>(at.blocks), shape>>>(at, elements.data(), initial.data(), played.data(), glitches.data());
+  play<T, Space, Method><<<static_cast<unsigned>(at.blocks), shape>>>(
+      at, elements.data(), initial.data(), played.data(), glitches.data());
   return {history::unexplained(before, elements.read(), played.read()), glitches.read()[0]};
 }
 
@@ -146,11 +151,13 @@ TEMPLATE_TEST_CASE("lanes that mix memory spaces see a serial order", "", std::u
   check_trials<TestType, space::mixed>();
 }
 
-TEMPLATE_TEST_CASE("threads see a serial order in global memory", "", std::uint8_t, std::uint16_t, __half) {
+TEMPLATE_TEST_CASE("threads see a serial order in global memory", "", std::uint8_t, std::uint16_t,
+                   __half) {
   check_trials<TestType, space::global>();
 }
 
-TEMPLATE_TEST_CASE("threads see a serial order in shared memory", "", std::uint8_t, std::uint16_t, __half) {
+TEMPLATE_TEST_CASE("threads see a serial order in shared memory", "", std::uint8_t, std::uint16_t,
+                   __half) {
   check_trials<TestType, space::shared>();
 }
 

@@ -39,19 +39,23 @@ __device__ void add_and_watch(T* array, const T* initial, views at, const additi
     const bool is_left = index < at.border;
     (is_left ? left : right).add(index - (is_left ? at.first : at.border), amount);
     const std::size_t byte = i % 2 == 0 ? at.first * sizeof(T) - 1 : at.last * sizeof(T);
-    if (reinterpret_cast<volatile char*>(array)[byte] != reinterpret_cast<const char*>(initial)[byte]) {
+    if (reinterpret_cast<volatile char*>(array)[byte] !=
+        reinterpret_cast<const char*>(initial)[byte]) {
       atomicAdd(glitches, 1);
     }
   }
 }
 
 template <class T>
-__global__ void in_global(T* array, const T* initial, views at, const addition<T>* additions, unsigned count, int* glitches) {
-  add_and_watch(array, initial, at, additions, count, blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x, glitches);
+__global__ void in_global(T* array, const T* initial, views at, const addition<T>* additions,
+                          unsigned count, int* glitches) {
+  add_and_watch(array, initial, at, additions, count, blockIdx.x * blockDim.x + threadIdx.x,
+                gridDim.x * blockDim.x, glitches);
 }
 
 template <class T>
-__global__ void in_shared(T* array, const T* initial, views at, const addition<T>* additions, unsigned count, int* glitches) {
+__global__ void in_shared(T* array, const T* initial, views at, const addition<T>* additions,
+                          unsigned count, int* glitches) {
   __shared__ uint4 storage[array_size * sizeof(T) / 16];
   T* const shared = reinterpret_cast<T*>(storage);
   if (threadIdx.x < array_size) shared[threadIdx.x] = array[threadIdx.x];
@@ -73,9 +77,11 @@ void check_sums(const std::vector<T>& before, views at, const std::vector<additi
   std::vector<T> expected = before;
   for (const auto& [index, amount] : additions) {
     if constexpr (std::is_integral_v<T>) {
-      expected[index] = static_cast<T>(static_cast<std::uint64_t>(expected[index]) + static_cast<std::uint64_t>(amount));
+      expected[index] = static_cast<T>(static_cast<std::uint64_t>(expected[index]) +
+                                       static_cast<std::uint64_t>(amount));
     } else {
-      expected[index] = static_cast<T>(static_cast<float>(expected[index]) + static_cast<float>(amount));
+      expected[index] =
+          static_cast<T>(static_cast<float>(expected[index]) + static_cast<float>(amount));
     }
   }
   const buffer<T> initial(before);
@@ -85,14 +91,16 @@ void check_sums(const std::vector<T>& before, views at, const std::vector<additi
     const buffer<T> array(before);
     const buffer<int> glitches(1);
     const auto kernel = shared ? in_shared<T> : in_global<T>;
-    kernel<<<shared ? 1 : 9, 200>>>(array.data(), initial.data(), at, list.data(), static_cast<unsigned>(list.size()), glitches.data());
+    kernel<<<shared ? 1 : 9, 200>>>(array.data(), initial.data(), at, list.data(),
+                                    static_cast<unsigned>(list.size()), glitches.data());
     REQUIRE(bytes_of(array.read()) == bytes_of(expected));
     REQUIRE(glitches.read()[0] == 0);
   }
 }
 
 TEMPLATE_TEST_CASE("a tally holds the serial sums, at every start and length", "", std::uint8_t,
-                   std::int8_t, std::int16_t, unsigned, long, __half, __nv_bfloat16, float, double) {
+                   std::int8_t, std::int16_t, unsigned, long, __half, __nv_bfloat16, float,
+                   double) {
   using T = TestType;
   support::require_gpu();
   std::mt19937_64 random(7);
@@ -121,7 +129,8 @@ TEMPLATE_TEST_CASE("a tally holds the serial sums, at every start and length", "
   }
 }
 
-TEMPLATE_TEST_CASE("a tally of 16-bit floats keeps -0, infinities and the NaNs beside it", "", __half, __nv_bfloat16) {
+TEMPLATE_TEST_CASE("a tally of 16-bit floats keeps -0, infinities and the NaNs beside it", "",
+                   __half, __nv_bfloat16) {
   using T = TestType;
   support::require_gpu();
   const std::uint16_t nan_with_payload = 0x7fd5;
@@ -132,7 +141,8 @@ TEMPLATE_TEST_CASE("a tally of 16-bit floats keeps -0, infinities and the NaNs b
   for (unsigned i = 0; i < 8; ++i) before[3 + i] = static_cast<T>(inside[i]);
   std::vector<addition<T>> additions;
   for (int round = 0; round < 64; ++round) {
-    for (const unsigned index : {3U, 5U, 6U, 10U}) additions.push_back({index, static_cast<T>(1.0F)});
+    for (const unsigned index : {3U, 5U, 6U, 10U})
+      additions.push_back({index, static_cast<T>(1.0F)});
     additions.push_back({8, static_cast<T>(-0.0F)});
   }
   check_sums(before, {3, 3, 11}, additions);
@@ -140,7 +150,8 @@ TEMPLATE_TEST_CASE("a tally of 16-bit floats keeps -0, infinities and the NaNs b
 
 TEST_CASE("a tally of floats keeps subnormals") {
   support::require_gpu();
-  check_sums(std::vector<float>(array_size), {1, 1, 3}, std::vector<addition<float>>(3000, {2, 0x1p-149F}));
+  check_sums(std::vector<float>(array_size), {1, 1, 3},
+             std::vector<addition<float>>(3000, {2, 0x1p-149F}));
 }
 
 __global__ void count_thirds(cupola::tally<std::uint8_t> counts) { counts.add(threadIdx.x % 3, 1); }

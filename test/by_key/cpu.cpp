@@ -18,7 +18,8 @@ namespace by_key_test {
 
 template <class Work>
 auto on_threads(int threads, Work work) {
-  const tbb::global_control allow(tbb::global_control::max_allowed_parallelism, static_cast<std::size_t>(threads));
+  const tbb::global_control allow(tbb::global_control::max_allowed_parallelism,
+                                  static_cast<std::size_t>(threads));
   return tbb::task_arena(threads).execute(work);
 }
 
@@ -89,7 +90,8 @@ TEST_CASE("par gives the bits of seq on any number of threads") {
   const auto sums_with = [&](auto where) {
     std::vector<int> unique(keys.size());
     std::vector<float> sums(keys.size());
-    cupola::reduce_by_key(where, keys.begin(), keys.end(), values.cbegin(), unique.begin(), sums.begin());
+    cupola::reduce_by_key(where, keys.begin(), keys.end(), values.cbegin(), unique.begin(),
+                          sums.begin());
     return sums;
   };
   const std::vector<float> expected = sums_with(cupola::seq);
@@ -107,7 +109,10 @@ TEST_CASE("par works inside the caller's arena") {
   };
   int key = 0;
   int sum = 0;
-  on_threads(5, [&] { cupola::reduce_by_key(cupola::par, keys.begin(), keys.end(), keys.begin(), &key, &sum, same{}, add); });
+  on_threads(5, [&] {
+    cupola::reduce_by_key(cupola::par, keys.begin(), keys.end(), keys.begin(), &key, &sum, same{},
+                          add);
+  });
   CHECK_FALSE(elsewhere);
 }
 
@@ -124,7 +129,8 @@ TEMPLATE_LIST_TEST_CASE("deques of strings work as keys and as values", "", back
   const auto expected = plain_loop<std::string>(keys, values, std::plus<>{});
   std::deque<std::string> keys_out(expected.keys.size());
   std::deque<std::string> values_out(expected.keys.size());
-  const auto ends = TestType::template call<void>(keys_in.begin(), keys_in.end(), values_in.begin(), keys_out.begin(), values_out.begin());
+  const auto ends = TestType::template call<void>(keys_in.begin(), keys_in.end(), values_in.begin(),
+                                                  keys_out.begin(), values_out.begin());
   REQUIRE((ends == std::pair(keys_out.end(), values_out.end())));
   CHECK(std::equal(keys_out.begin(), keys_out.end(), expected.keys.begin()));
   CHECK(std::equal(values_out.begin(), values_out.end(), expected.values.begin()));
@@ -143,8 +149,10 @@ TEMPLATE_LIST_TEST_CASE("vectors of bool work as inputs and outputs", "", back_e
       values.push_back(random() % (2 * mean) == 0);
     }
     const auto expected = plain_loop<int, bool>(keys, values, std::plus<>{});
-    runs<bool, bool> found{std::vector<bool>(expected.keys.size()), std::vector<bool>(expected.keys.size())};
-    TestType::template call<void>(keys.begin(), keys.end(), values.cbegin(), found.keys.begin(), found.values.begin());
+    runs<bool, bool> found{std::vector<bool>(expected.keys.size()),
+                           std::vector<bool>(expected.keys.size())};
+    TestType::template call<void>(keys.begin(), keys.end(), values.cbegin(), found.keys.begin(),
+                                  found.values.begin());
     CHECK((found == expected));
   }
 }
@@ -166,18 +174,22 @@ struct tracked {
   int value;
 };
 
-TEMPLATE_LIST_TEST_CASE("an exception reaches the caller, and few partial sums are ever alive", "", back_ends) {
+TEMPLATE_LIST_TEST_CASE("an exception reaches the caller, and few partial sums are ever alive", "",
+                        back_ends) {
   std::vector<int> keys(several_chunks);
   for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = static_cast<int>(i / 3);
   std::vector<int> keys_out(keys.size());
   std::vector<tracked> sums(keys.size(), tracked(0));
   const int before = tracked::peak = tracked::alive.load();
   const auto call = [&](int bad_key, int bad_value) {
-    const auto equal = [=](int a, int b) { return b == bad_key ? throw std::runtime_error("key") : a == b; };
+    const auto equal = [=](int a, int b) {
+      return b == bad_key ? throw std::runtime_error("key") : a == b;
+    };
     const auto add = [=](const tracked& a, const tracked& b) {
       return b.value == bad_value ? throw std::runtime_error("value") : tracked(a.value + b.value);
     };
-    TestType::template call<tracked>(keys.begin(), keys.end(), keys.begin(), keys_out.begin(), sums.begin(), equal, add);
+    TestType::template call<tracked>(keys.begin(), keys.end(), keys.begin(), keys_out.begin(),
+                                     sums.begin(), equal, add);
   };
   CHECK_THROWS_WITH(call(70'000, -1), "key");
   CHECK_THROWS_WITH(call(-1, 70'000), "value");
@@ -190,7 +202,8 @@ TEMPLATE_LIST_TEST_CASE("an exception reaches the caller, and few partial sums a
 TEST_CASE("an output inside an input is caught through the iterators of vectors too") {
   std::vector<int> keys(5);
   std::vector<int> out(5);
-  CHECK_THROWS_WITH(cupola::reduce_by_key(cupola::seq, keys.cbegin(), keys.cend(), keys.cbegin(), out.begin(), keys.begin() + 2),
+  CHECK_THROWS_WITH(cupola::reduce_by_key(cupola::seq, keys.cbegin(), keys.cend(), keys.cbegin(),
+                                          out.begin(), keys.begin() + 2),
                     Catch::Matchers::ContainsSubstring("values_out starts inside an input"));
 }
 

@@ -22,8 +22,10 @@ struct on_the_gpu {
   template <class Key, class Value>
   static std::vector<std::size_t> borders() {
     namespace by_key = cupola::detail::by_key;
-    using shape = by_key::tile_shape<Value, by_key::arguments<Key*, Value*, Key*, Value*, int, int>>;
-    return {shape::items, shape::warp_items, shape::tile_items, 2 * shape::tile_items, 33 * shape::tile_items};
+    using shape =
+        by_key::tile_shape<Value, by_key::arguments<Key*, Value*, Key*, Value*, int, int>>;
+    return {shape::items, shape::warp_items, shape::tile_items, 2 * shape::tile_items,
+            33 * shape::tile_items};
   }
 };
 

@@ -5,13 +5,14 @@
 
 #include <cupola/reduce_by_key.cuh>
 
-#include <cuda_fp16.h>
 #include <thrust/device_vector.h>
 #include <thrust/iterator/constant_iterator.h>
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/discard_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
+
+#include <cuda_fp16.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -38,33 +39,41 @@ struct equal {
 struct sum_and_max {
   using pair = thrust::tuple<int, int>;
   __host__ __device__ pair operator()(const pair& a, const pair& b) const {
-    return {thrust::get<0>(a) + thrust::get<0>(b), thrust::get<1>(a) < thrust::get<1>(b) ? thrust::get<1>(b) : thrust::get<1>(a)};
+    return {thrust::get<0>(a) + thrust::get<0>(b),
+            thrust::get<1>(a) < thrust::get<1>(b) ? thrust::get<1>(b) : thrust::get<1>(a)};
   }
 };
 
 TEST_CASE("Thrust's vectors work, also zipped and reversed") {
   support::require_gpu();
-  const auto upload = [](const std::vector<int>& values) { return thrust::device_vector<int>(values.begin(), values.end()); };
+  const auto upload = [](const std::vector<int>& values) {
+    return thrust::device_vector<int>(values.begin(), values.end());
+  };
   thrust::device_vector<int> keys = upload({1, 1, 1, 2, 2});
   const thrust::device_vector<int> more = upload({5, 5, 6, 6, 6});
   thrust::device_vector<int> a(3);
   thrust::device_vector<int> b(3);
   thrust::device_vector<int> c(3);
 
-  const auto ends = cupola::reduce_by_key(default_stream, keys.begin(), keys.end(), more.rbegin(), a.data(), b.begin());
+  const auto ends = cupola::reduce_by_key(default_stream, keys.begin(), keys.end(), more.rbegin(),
+                                          a.data(), b.begin());
   CHECK((ends.first == a.data() + 2 && ends.second == b.begin() + 2));
   CHECK(read(b) == std::vector<int>{18, 10, 0});
 
   const auto both = thrust::make_zip_iterator(thrust::make_tuple(keys.begin(), more.begin()));
   const auto outputs = thrust::make_zip_iterator(thrust::make_tuple(b.begin(), c.begin()));
-  cupola::reduce_by_key(default_stream, both, both + 5, both, thrust::make_discard_iterator(), outputs, equal{}, sum_and_max{});
+  cupola::reduce_by_key(default_stream, both, both + 5, both, thrust::make_discard_iterator(),
+                        outputs, equal{}, sum_and_max{});
   CHECK(read(b) == std::vector<int>{2, 1, 4});
   CHECK(read(c) == std::vector<int>{5, 6, 6});
 
-  cupola::reduce_by_key(default_stream, both, both + 5, more.begin(), outputs, thrust::make_discard_iterator());
+  cupola::reduce_by_key(default_stream, both, both + 5, more.begin(), outputs,
+                        thrust::make_discard_iterator());
   CHECK(read(b) == std::vector<int>{1, 1, 2});
 
-  CHECK_THROWS_AS(cupola::reduce_by_key(default_stream, keys.begin(), keys.end(), more.begin(), keys.begin() + 1, b.begin()), std::invalid_argument);
+  CHECK_THROWS_AS(cupola::reduce_by_key(default_stream, keys.begin(), keys.end(), more.begin(),
+                                        keys.begin() + 1, b.begin()),
+                  std::invalid_argument);
 }
 
 struct divide_by {
@@ -77,10 +86,13 @@ TEST_CASE("more than 2^32 computed items go through several launches") {
   constexpr std::int64_t size = (std::int64_t{1} << 32) + 12'345;
   for (const std::int64_t length : {std::int64_t{1'000'003}, size}) {
     const auto count = static_cast<std::size_t>((size - 1) / length + 1);
-    const auto keys = thrust::make_transform_iterator(thrust::counting_iterator<std::int64_t>(0), divide_by{length});
+    const auto keys = thrust::make_transform_iterator(thrust::counting_iterator<std::int64_t>(0),
+                                                      divide_by{length});
     const buffer<std::int64_t> unique(count);
     const buffer<std::int64_t> lengths(count);
-    CHECK(cupola::reduce_by_key(default_stream, keys, keys + size, thrust::make_constant_iterator(1), unique.data(), lengths.data()).first == unique.end());
+    CHECK(cupola::reduce_by_key(default_stream, keys, keys + size,
+                                thrust::make_constant_iterator(1), unique.data(), lengths.data())
+              .first == unique.end());
     std::vector<std::int64_t> expected(count, length);
     expected.back() = (size - 1) % length + 1;
     CHECK((lengths.read() == expected));
@@ -89,7 +101,11 @@ TEST_CASE("more than 2^32 computed items go through several launches") {
 
   const thrust::counting_iterator<std::int64_t> distinct(0);
   const auto nowhere = thrust::make_discard_iterator();
-  CHECK(cupola::reduce_by_key(default_stream, distinct, distinct + size, thrust::make_constant_iterator(1), nowhere, nowhere).first - nowhere == size);
+  CHECK(cupola::reduce_by_key(default_stream, distinct, distinct + size,
+                              thrust::make_constant_iterator(1), nowhere, nowhere)
+                .first -
+            nowhere ==
+        size);
 }
 
 template <int Size>
@@ -108,13 +124,15 @@ void check_vectors(std::size_t size) {
   std::mt19937_64 random(17);
   const std::vector<short> keys = random_keys<short>(size, 0, random);
   std::vector<vector_of<Size>> values(size);
-  for (auto& value : values) std::generate_n(value.at, Size, [&] { return static_cast<unsigned short>(random()); });
+  for (auto& value : values)
+    std::generate_n(value.at, Size, [&] { return static_cast<unsigned short>(random()); });
   const auto expected = plain_loop<vector_of<Size>>(keys, values, std::plus<>{});
   const buffer<short> keys_in(keys);
   const buffer<vector_of<Size>> values_in(values);
   const buffer<short> keys_out(expected.keys.size());
   const buffer<vector_of<Size>> values_out(expected.keys.size());
-  cupola::reduce_by_key(default_stream, keys_in.data(), keys_in.end(), values_in.data(), keys_out.data(), values_out.data());
+  cupola::reduce_by_key(default_stream, keys_in.data(), keys_in.end(), values_in.data(),
+                        keys_out.data(), values_out.data());
   CHECK((runs<short, vector_of<Size>>{keys_out.read(), values_out.read()} == expected));
 }
 
@@ -130,7 +148,8 @@ TEST_CASE("halves add up as floats") {
   const buffer<__half> ones(std::vector<__half>(keys.size(), __float2half(1)));
   const buffer<int> key(1);
   const buffer<__half> sum(1);
-  cupola::reduce_by_key(default_stream, keys.data(), keys.end(), ones.data(), key.data(), sum.data());
+  cupola::reduce_by_key(default_stream, keys.data(), keys.end(), ones.data(), key.data(),
+                        sum.data());
   CHECK(__half2float(sum.read()[0]) == 10'000);
 }
 
@@ -140,8 +159,10 @@ TEST_CASE("a __device__ lambda adds doubles as doubles") {
   const buffer<double> values({0.5, 0.25});
   const buffer<int> key(1);
   const buffer<double> sum(1);
-  cupola::reduce_by_key(default_stream, keys.data(), keys.end(), values.data(), key.data(), sum.data(),
-      [] __device__(int a, int b) { return a == b; }, [] __device__(double a, double b) { return a + b; });
+  cupola::reduce_by_key(
+      default_stream, keys.data(), keys.end(), values.data(), key.data(), sum.data(),
+      [] __device__(int a, int b) { return a == b; },
+      [] __device__(double a, double b) { return a + b; });
   CHECK(sum.read()[0] == 0.75);
 }
 

@@ -9,8 +9,10 @@ void misuse(std::vector<int>& in, std::vector<int>& out) {
   const auto join = [](const std::string& a, const std::string& b) { return a + b; };
   cupola::accumulator_t<decltype(join), int> sum;
 #elif defined(INSERTING_OUTPUT)  // size an output first
-  cupola::reduce_by_key(cupola::seq, in.begin(), in.end(), in.begin(), std::back_inserter(out), out.begin());
+  cupola::reduce_by_key(cupola::seq, in.begin(), in.end(), in.begin(), std::back_inserter(out),
+                        out.begin());
 #else
-  cupola::reduce_by_key(cupola::seq, in.begin(), in.end(), in.begin(), out.begin(), out.begin() + 1);
+  cupola::reduce_by_key(cupola::seq, in.begin(), in.end(), in.begin(), out.begin(),
+                        out.begin() + 1);
 #endif
 }

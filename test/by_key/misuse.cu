@@ -5,12 +5,13 @@ struct huge {
   __host__ __device__ huge operator+(const huge& other) const { return other; }
 };
 
-void misuse(cudaStream_t stream, int* keys, [[maybe_unused]] float* floats, [[maybe_unused]] huge* huges) {
+void misuse(cudaStream_t stream, int* keys, [[maybe_unused]] float* floats,
+            [[maybe_unused]] huge* huges) {
   [[maybe_unused]] const auto equal = [] __device__(int a, int b) { return a == b; };
   [[maybe_unused]] const auto widen = [] __device__(double a, double b) { return a + b; };
 #if defined(LAMBDA_OF_OTHER_TYPE)  // name the accumulator
   cupola::reduce_by_key(stream, keys, keys + 1, floats, keys + 1, floats + 1, equal, widen);
-#elif defined(HUGE_VALUE)  // reduce indices instead
+#elif defined(HUGE_VALUE)   // reduce indices instead
   cupola::reduce_by_key(stream, keys, keys + 1, huges, keys + 1, huges + 1);
 #elif defined(FLOAT_COUNT)  // count_out must point to an integer
   cupola::reduce_by_key_async(stream, keys, keys + 1, keys, keys + 1, keys + 2, floats);

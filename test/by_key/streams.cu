@@ -27,15 +27,18 @@ class job {
   /// `lent` is nothing, or a `cupola::scratch`.
   template <class... Lent>
   void enqueue(cupola::stream_ref on, Lent... lent) const {
-    cupola::reduce_by_key_async(on, lent..., keys_.data(), keys_.end(), keys_.data(), keys_out_.data(), sums_.data(), count_.data());
+    cupola::reduce_by_key_async(on, lent..., keys_.data(), keys_.end(), keys_.data(),
+                                keys_out_.data(), sums_.data(), count_.data());
   }
 
   void run(cupola::stream_ref on) const {
-    cupola::reduce_by_key(on, keys_.data(), keys_.end(), keys_.data(), keys_out_.data(), sums_.data());
+    cupola::reduce_by_key(on, keys_.data(), keys_.end(), keys_.data(), keys_out_.data(),
+                          sums_.data());
   }
 
   std::size_t scratch_size() const {
-    return cupola::reduce_by_key_scratch_size(keys_.data(), keys_.end(), keys_.data(), keys_out_.data(), sums_.data());
+    return cupola::reduce_by_key_scratch_size(keys_.data(), keys_.end(), keys_.data(),
+                                              keys_out_.data(), sums_.data());
   }
 
   /// Whether the outputs are right. It clears them.
@@ -46,8 +49,12 @@ class job {
     return right;
   }
 
-  bool count_is_right() const { return static_cast<std::size_t>(count_.read()[0]) == expected_.keys.size(); }
-  bool is_untouched() const { return count_.read()[0] == -1 && sums_.read() == std::vector<unsigned>(sums_.size()); }
+  bool count_is_right() const {
+    return static_cast<std::size_t>(count_.read()[0]) == expected_.keys.size();
+  }
+  bool is_untouched() const {
+    return count_.read()[0] == -1 && sums_.read() == std::vector<unsigned>(sums_.size());
+  }
 
  private:
   static std::vector<unsigned> draw(std::size_t size, std::uint64_t seed) {
@@ -55,7 +62,8 @@ class job {
     return random_keys<unsigned>(size, 0, random);
   }
 
-  explicit job(const std::vector<unsigned>& keys) : expected_(plain_loop<unsigned>(keys, keys, std::plus<>{})), keys_(keys) {}
+  explicit job(const std::vector<unsigned>& keys)
+      : expected_(plain_loop<unsigned>(keys, keys, std::plus<>{})), keys_(keys) {}
 
   runs<unsigned, unsigned> expected_;
   buffer<unsigned> keys_;
@@ -81,9 +89,12 @@ TEST_CASE("the asynchronous form writes the count, at every size") {
   const buffer<int> keys({1, 1, 2});
   const buffer<int> out(4);
   const buffer<std::uint8_t> counts({9, 9, 9});
-  cupola::reduce_by_key_async(stream, keys.data(), keys.end(), keys.data(), out.data(), out.data() + 2, counts.data() + 1);
+  cupola::reduce_by_key_async(stream, keys.data(), keys.end(), keys.data(), out.data(),
+                              out.data() + 2, counts.data() + 1);
   CHECK(counts.read() == std::vector<std::uint8_t>{9, 2, 9});
-  CHECK_THROWS_WITH(cupola::reduce_by_key_async(stream, keys.data(), keys.end(), keys.data(), out.data(), out.data() + 2, keys.data()), ContainsSubstring("count_out"));
+  CHECK_THROWS_WITH(cupola::reduce_by_key_async(stream, keys.data(), keys.end(), keys.data(),
+                                                out.data(), out.data() + 2, keys.data()),
+                    ContainsSubstring("count_out"));
 }
 
 TEST_CASE("queued behind a long kernel, the asynchronous form returns at once") {
@@ -112,7 +123,9 @@ TEST_CASE("scratch of exactly the size asked for, full of rubbish at an odd addr
     for (std::size_t i = 0; i < rubbish.size(); ++i) rubbish[i] = i % 8 == 7 ? 0 : 1;
     const buffer<std::uint8_t> memory(rubbish);
 
-    CHECK_THROWS_WITH(work.enqueue(cudaStreamLegacy, cupola::scratch{memory.data() + 1, needed - 1}), ContainsSubstring("bytes of scratch"));
+    CHECK_THROWS_WITH(
+        work.enqueue(cudaStreamLegacy, cupola::scratch{memory.data() + 1, needed - 1}),
+        ContainsSubstring("bytes of scratch"));
     CHECK(work.is_untouched());
     work.enqueue(cudaStreamLegacy, cupola::scratch{memory.data() + 1, needed});
     CHECK(work.take_result());
@@ -214,8 +227,10 @@ TEST_CASE("sums keep their bits while other kernels hold most of the GPU") {
 
   std::vector<float> alone;
   for (int eighths = 0; eighths < 16; ++eighths) {
-    if (eighths != 0) busy_for<<<static_cast<unsigned>(multiprocessors * eighths / 8), 1024, 0, rival>>>(3'000'000);
-    cupola::reduce_by_key(stream, keys.data(), keys.end(), values_in.data(), keys_out.data(), sums.data());
+    if (eighths != 0)
+      busy_for<<<static_cast<unsigned>(multiprocessors * eighths / 8), 1024, 0, rival>>>(3'000'000);
+    cupola::reduce_by_key(stream, keys.data(), keys.end(), values_in.data(), keys_out.data(),
+                          sums.data());
     if (eighths == 0) alone = sums.read();
     CHECK((sums.read() == alone));
   }

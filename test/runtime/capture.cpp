@@ -14,7 +14,8 @@ using namespace std::chrono_literals;
 class captured {
  public:
   captured(stream_ref on, const std::function<void()>& work) : on_(on) {
-    cupola::check(cudaStreamBeginCapture(on, cudaStreamCaptureModeGlobal), "cudaStreamBeginCapture");
+    cupola::check(cudaStreamBeginCapture(on, cudaStreamCaptureModeGlobal),
+                  "cudaStreamBeginCapture");
     work();
     cupola::check(cudaStreamEndCapture(on, &graph_), "cudaStreamEndCapture");
     cupola::check(cudaGraphInstantiate(&replay_, graph_, 0), "cudaGraphInstantiate");
@@ -43,7 +44,9 @@ class captured {
 };
 
 void enqueue_sleep(stream_ref on) {
-  cupola::check(cudaLaunchHostFunc(on, [](void*) { std::this_thread::sleep_for(10ms); }, nullptr), "cudaLaunchHostFunc");
+  cupola::check(cudaLaunchHostFunc(
+                    on, [](void*) { std::this_thread::sleep_for(10ms); }, nullptr),
+                "cudaLaunchHostFunc");
 }
 
 // cupola's first call, which looks up the driver's functions, comes inside the capture.
@@ -53,7 +56,8 @@ const support::scenario inside_a_capture("inside a capture", [](const std::strin
   const stream_ref on = raw;
   bool answered = false;
   const captured graph(on, [&] {
-    answered = on.device() == cupola::devices.at(0) && on.priority() == -1 && !on.device().name().empty();
+    answered =
+        on.device() == cupola::devices.at(0) && on.priority() == -1 && !on.device().name().empty();
     const cupola::device_guard guard(on.device());
     const stream side(on.device());
     side.wait(event(on));
@@ -77,15 +81,21 @@ TEST_CASE("host waits, queries and elapsed time on captured work throw") {
   support::require_gpu();
   const stream on(device(0));
   const std::function<void(const timed_event&)> operations[] = {
-      [](const timed_event& e) { e.wait(); }, [](const timed_event& e) { e.ready(); }, [](const timed_event& e) { e.wait_for(1s); },
-      [](const timed_event& e) { static_cast<void>(e - e); }, [&](const timed_event&) { on.wait(); }, [&](const timed_event&) { on.ready(); },
+      [](const timed_event& e) { e.wait(); },
+      [](const timed_event& e) { e.ready(); },
+      [](const timed_event& e) { e.wait_for(1s); },
+      [](const timed_event& e) { static_cast<void>(e - e); },
+      [&](const timed_event&) { on.wait(); },
+      [&](const timed_event&) { on.ready(); },
       [&](const timed_event&) { cupola::gpu_time(on, [] {}); }};
   for (const auto& operation : operations) {
     INFO("operation " << &operation - operations);
-    cupola::check(cudaStreamBeginCapture(on, cudaStreamCaptureModeGlobal), "cudaStreamBeginCapture");
+    cupola::check(cudaStreamBeginCapture(on, cudaStreamCaptureModeGlobal),
+                  "cudaStreamBeginCapture");
     CHECK_THROWS_WITH(operation(timed_event(on)), ContainsSubstring("aptur"));
     cudaGraph_t graph = nullptr;
-    if (cudaStreamEndCapture(on, &graph) == cudaSuccess) cupola::check(cudaGraphDestroy(graph), "cudaGraphDestroy");
+    if (cudaStreamEndCapture(on, &graph) == cudaSuccess)
+      cupola::check(cudaGraphDestroy(graph), "cudaGraphDestroy");
     static_cast<void>(cudaGetLastError());
   }
   CHECK(on.ready());

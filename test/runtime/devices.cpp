@@ -41,7 +41,8 @@ TEST_CASE("devices is a random-access range") {
   CHECK(devices.status() == cudaSuccess);
   CHECK(std::distance(devices.begin(), devices.end()) == count);
   CHECK(std::is_sorted(devices.begin(), devices.end()));
-  CHECK(*std::lower_bound(devices.begin(), devices.end(), device(count - 1)) == devices.at(devices.size() - 1));
+  CHECK(*std::lower_bound(devices.begin(), devices.end(), device(count - 1)) ==
+        devices.at(devices.size() - 1));
   CHECK(std::make_reverse_iterator(devices.end())->get() == count - 1);
   CHECK_THROWS_AS(devices.at(devices.size()), std::out_of_range);
 }

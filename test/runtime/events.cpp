@@ -18,19 +18,25 @@ using cupola::event_ref;
 
 static_assert(sizeof(stream_ref) == sizeof(void*) && sizeof(event_ref) == sizeof(void*));
 static_assert(std::is_trivially_copyable_v<stream_ref> && std::is_trivially_copyable_v<event_ref>);
-static_assert(std::is_convertible_v<cudaEvent_t, event_ref> && std::is_convertible_v<const timed_event&, event_ref>);
-static_assert(!std::is_constructible_v<event_ref, std::nullptr_t> && !std::is_constructible_v<event_ref, int>);
+static_assert(std::is_convertible_v<cudaEvent_t, event_ref> &&
+              std::is_convertible_v<const timed_event&, event_ref>);
+static_assert(!std::is_constructible_v<event_ref, std::nullptr_t> &&
+              !std::is_constructible_v<event_ref, int>);
 
 template <class Owner, class View>
-constexpr bool is_owner = std::is_nothrow_move_constructible_v<Owner> && std::is_nothrow_move_assignable_v<Owner> && !std::is_copy_constructible_v<Owner> &&
-    !std::is_default_constructible_v<Owner> && std::is_convertible_v<Owner&, View> && !std::is_convertible_v<Owner&, View&>;
-static_assert(is_owner<stream, stream_ref> && is_owner<event, event_ref> && is_owner<timed_event, event_ref>);
+constexpr bool is_owner =
+    std::is_nothrow_move_constructible_v<Owner> && std::is_nothrow_move_assignable_v<Owner> &&
+    !std::is_copy_constructible_v<Owner> && !std::is_default_constructible_v<Owner> &&
+    std::is_convertible_v<Owner&, View> && !std::is_convertible_v<Owner&, View&>;
+static_assert(is_owner<stream, stream_ref> && is_owner<event, event_ref> &&
+              is_owner<timed_event, event_ref>);
 
 TEST_CASE("an event is done when the work before it is, on any stream") {
   support::require_gpu();
   const stream owned(device(0));
   const auto index = GENERATE(0U, 1U, 2U, 3U);
-  const stream_ref on = std::vector<stream_ref>{owned, cudaStream_t{}, cudaStreamLegacy, cudaStreamPerThread}[index];
+  const stream_ref on =
+      std::vector<stream_ref>{owned, cudaStream_t{}, cudaStreamLegacy, cudaStreamPerThread}[index];
   CHECK(on.device() == device(0));
 
   const event unrecorded(device(0));
@@ -87,7 +93,9 @@ TEST_CASE("elapsed time is that of the work between two events") {
   const stream on(device(0));
   const timed_event start(on);
   const auto sleep = [](void*) { std::this_thread::sleep_for(20ms); };
-  const std::chrono::nanoseconds inner = cupola::gpu_time(on, [&](stream_ref given) { cupola::check(cudaLaunchHostFunc(given, sleep, nullptr), "launch"); });
+  const std::chrono::nanoseconds inner = cupola::gpu_time(on, [&](stream_ref given) {
+    cupola::check(cudaLaunchHostFunc(given, sleep, nullptr), "launch");
+  });
   const timed_event end(on);
   end.wait();
   CHECK(inner >= 19ms);
@@ -105,7 +113,8 @@ TEST_CASE("elapsed time says why it cannot be had") {
   CHECK_THROWS_WITH(timed_event(device(0)) - start, ContainsSubstring("never recorded"));
   CHECK_THROWS_WITH(untimed - start, ContainsSubstring("timing off"));
   CHECK_THROWS_WITH(start - timed_event(uninit), ContainsSubstring("empty"));
-  CHECK_THROWS_WITH(timed_event(on, event::flags::interprocess | event::flags::blocking_sync), ContainsSubstring("cannot be timed"));
+  CHECK_THROWS_WITH(timed_event(on, event::flags::interprocess | event::flags::blocking_sync),
+                    ContainsSubstring("cannot be timed"));
   const gate held(on);
   CHECK_THROWS_WITH(timed_event(on) - start, ContainsSubstring("not finished"));
   CHECK(cudaPeekAtLastError() == cudaSuccess);
@@ -115,7 +124,8 @@ TEST_CASE("only an interprocess event can be exported, and only to another proce
   support::require_gpu();
   CHECK_THROWS_WITH(event(device(0)).ipc_handle(), ContainsSubstring("interprocess"));
   const event shared(device(0), event::flags::interprocess);
-  CHECK_THROWS_WITH(event::from_ipc_handle(device(0), shared.ipc_handle()), ContainsSubstring("cudaIpcOpenEventHandle"));
+  CHECK_THROWS_WITH(event::from_ipc_handle(device(0), shared.ipc_handle()),
+                    ContainsSubstring("cudaIpcOpenEventHandle"));
 }
 
 TEST_CASE("ownership moves, and an empty owner says so") {
@@ -135,14 +145,25 @@ TEST_CASE("ownership moves, and an empty owner says so") {
   moved = std::move(marker);
   event& same = moved;
   moved = std::move(same);
-  CHECK((moved == view && marker != view && moved && !marker && !first && !second));  // NOLINT(bugprone-use-after-move)
+  CHECK((moved == view && marker != view && moved && !marker && !first &&
+         !second));  // NOLINT(bugprone-use-after-move)
 
-  const std::function<void()> uses[] = {
-      [&] { first.wait(); }, [&] { second.ready(); }, [&] { first.device(); }, [&] { first.priority(); },
-      [&] { static_cast<void>(cudaStreamQuery(first)); }, [&] { static_cast<void>(first.release()); }, [&] { event{first}; },
-      [&] { view.record(first); }, [&] { third.wait(first); }, [&] { first.wait(view); },
-      [&] { marker.wait(); }, [&] { marker.ready(); }, [&] { marker.wait_for(1s); }, [&] { marker.record(third); },
-      [&] { third.wait(marker); }, [&] { marker.ipc_handle(); }};
+  const std::function<void()> uses[] = {[&] { first.wait(); },
+                                        [&] { second.ready(); },
+                                        [&] { first.device(); },
+                                        [&] { first.priority(); },
+                                        [&] { static_cast<void>(cudaStreamQuery(first)); },
+                                        [&] { static_cast<void>(first.release()); },
+                                        [&] { event{first}; },
+                                        [&] { view.record(first); },
+                                        [&] { third.wait(first); },
+                                        [&] { first.wait(view); },
+                                        [&] { marker.wait(); },
+                                        [&] { marker.ready(); },
+                                        [&] { marker.wait_for(1s); },
+                                        [&] { marker.record(third); },
+                                        [&] { third.wait(marker); },
+                                        [&] { marker.ipc_handle(); }};
   for (const auto& use : uses) CHECK_THROWS_WITH(use(), ContainsSubstring("it is empty"));
   for (cudaStream_t unowned : {cudaStream_t{}, cudaStreamLegacy, cudaStreamPerThread}) {
     CHECK_THROWS_WITH(stream::from_native_handle(unowned), ContainsSubstring("no owner"));
@@ -192,13 +213,27 @@ TEST_CASE("each operation works as a new thread's first call, and binds no conte
   const event shared(on, event::flags::interprocess);
   stream doomed_stream(device(0));
   event doomed_event(on);
-  const std::function<void()> operations[] = {
-      [&] { marker.wait(); }, [&] { marker.ready(); }, [&] { marker.wait_for(1s); }, [&] { static_cast<void>(marker - marker); },
-      [&] { marker.record(on); }, [&] { marker.record_external(on); }, [&] { shared.ipc_handle(); }, [&] { on.wait(); },
-      [&] { on.ready(); }, [&] { on.device(); }, [&] { on.priority(); }, [&] { on.wait(marker); },
-      [&] { on.wait_external(marker); }, [&] { on.wait(doomed_stream); }, [&] { event{on}; }, [&] { event{device(0)}; },
-      [&] { stream{device(0)}; }, [&] { cupola::gpu_time(on, [] {}); }, [&] { doomed_stream = stream(uninit); },
-      [&] { doomed_event = event(uninit); }, [&] { const cupola::device_guard guard(device(0)); }};
+  const std::function<void()> operations[] = {[&] { marker.wait(); },
+                                              [&] { marker.ready(); },
+                                              [&] { marker.wait_for(1s); },
+                                              [&] { static_cast<void>(marker - marker); },
+                                              [&] { marker.record(on); },
+                                              [&] { marker.record_external(on); },
+                                              [&] { shared.ipc_handle(); },
+                                              [&] { on.wait(); },
+                                              [&] { on.ready(); },
+                                              [&] { on.device(); },
+                                              [&] { on.priority(); },
+                                              [&] { on.wait(marker); },
+                                              [&] { on.wait_external(marker); },
+                                              [&] { on.wait(doomed_stream); },
+                                              [&] { event{on}; },
+                                              [&] { event{device(0)}; },
+                                              [&] { stream{device(0)}; },
+                                              [&] { cupola::gpu_time(on, [] {}); },
+                                              [&] { doomed_stream = stream(uninit); },
+                                              [&] { doomed_event = event(uninit); },
+                                              [&] { const cupola::device_guard guard(device(0)); }};
   for (const auto& operation : operations) {
     INFO("operation " << &operation - operations);
     CHECK(on_a_new_thread([&] { return operation(), current_context(); }) == nullptr);

@@ -1,5 +1,5 @@
-// Just enough of the CUDA runtime and driver for the tests, with the real ones' rules about devices,
-// contexts and errors. Host functions are the only work that a stream can hold.
+// Just enough of the CUDA runtime and driver for the tests, with the real ones' rules about
+// devices, contexts and errors. Host functions are the only work that a stream can hold.
 
 #include "runtime/fake_cuda.hpp"
 
@@ -86,7 +86,8 @@ cudaError_t answer(T* out, Value value) {
 bool exists(int device) { return device >= 0 && device < device_count; }
 
 CUstream_st& resolve(cudaStream_t stream) {
-  if (stream != nullptr && stream != cudaStreamLegacy && stream != cudaStreamPerThread) return *stream;
+  if (stream != nullptr && stream != cudaStreamLegacy && stream != cudaStreamPerThread)
+    return *stream;
   default_streams[current->device].home = current;
   return default_streams[current->device];
 }
@@ -146,7 +147,8 @@ cudaError_t cuCtxSetCurrent(CUctx_st* context) {
   if (context == current) return cudaSuccess;
   ++depth;
   const bool goes_back = !left.empty() && left.back() == context;
-  const cudaError_t status = goes_back ? cudaSuccess : driver_call(__func__, [] { return cudaSuccess; });
+  const cudaError_t status =
+      goes_back ? cudaSuccess : driver_call(__func__, [] { return cudaSuccess; });
   if (status == cudaSuccess) {
     goes_back ? left.pop_back() : left.push_back(current);
     current = context;
@@ -173,7 +175,8 @@ cudaError_t cuDevicePrimaryCtxGetState(int device, unsigned* /*flags*/, int* act
   return answer(active, primaries[device].active ? 1 : 0);
 }
 
-cudaError_t cuCtxCreate(CUctx_st** out, void* /*affinities*/, int /*count*/, unsigned /*flags*/, int device) {
+cudaError_t cuCtxCreate(CUctx_st** out, void* /*affinities*/, int /*count*/, unsigned /*flags*/,
+                        int device) {
   return answer(out, current = new CUctx_st{device, true});
 }
 
@@ -184,11 +187,19 @@ cudaError_t cuCtxDestroy(CUctx_st* context) {
 }
 
 cudaError_t look_up(const char* name, void** out) {
-#define ENTRY(function) {#function, reinterpret_cast<void*>(function)}
-  static const std::map<std::string, void*> entries = {
-      ENTRY(cuCtxGetCurrent), ENTRY(cuCtxSetCurrent), ENTRY(cuCtxGetId), ENTRY(cuStreamGetCtx),
-      ENTRY(cuDevicePrimaryCtxRetain), ENTRY(cuDevicePrimaryCtxRelease),
-      ENTRY(cuDevicePrimaryCtxGetState), ENTRY(cuCtxCreate), ENTRY(cuCtxDestroy)};
+#define ENTRY(function)                          \
+  {                                              \
+    #function, reinterpret_cast<void*>(function) \
+  }
+  static const std::map<std::string, void*> entries = {ENTRY(cuCtxGetCurrent),
+                                                       ENTRY(cuCtxSetCurrent),
+                                                       ENTRY(cuCtxGetId),
+                                                       ENTRY(cuStreamGetCtx),
+                                                       ENTRY(cuDevicePrimaryCtxRetain),
+                                                       ENTRY(cuDevicePrimaryCtxRelease),
+                                                       ENTRY(cuDevicePrimaryCtxGetState),
+                                                       ENTRY(cuCtxCreate),
+                                                       ENTRY(cuCtxDestroy)};
   return answer(out, entries.at(name));
 }
 
@@ -207,9 +218,12 @@ bool fake::is_running() { return depth != 0; }
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 #if CUDART_VERSION >= 12050
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** out, unsigned /*version*/, unsigned long long /*flags*/, cudaDriverEntryPointQueryResult* /*result*/) {
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** out, unsigned /*version*/,
+                                             unsigned long long /*flags*/,
+                                             cudaDriverEntryPointQueryResult* /*result*/) {
 #else
-cudaError_t cudaGetDriverEntryPoint(const char* name, void** out, unsigned long long /*flags*/, cudaDriverEntryPointQueryResult* /*result*/) {
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** out, unsigned long long /*flags*/,
+                                    cudaDriverEntryPointQueryResult* /*result*/) {
 #endif
   return runtime_call(__func__, [=] { return look_up(name, out); });
 }
@@ -226,11 +240,14 @@ cudaError_t cudaGetDeviceCount(int* out) {
 }
 
 cudaError_t cudaGetDevice(int* out) {
-  return runtime_call(__func__, [=] { return answer(out, current != nullptr ? current->device : 0); });
+  return runtime_call(__func__,
+                      [=] { return answer(out, current != nullptr ? current->device : 0); });
 }
 
 cudaError_t cudaInitDevice(int device, unsigned /*device_flags*/, unsigned /*flags*/) {
-  return runtime_call(__func__, [=] { return exists(device) ? answer(&primaries[device].active, true) : cudaErrorInvalidDevice; });
+  return runtime_call(__func__, [=] {
+    return exists(device) ? answer(&primaries[device].active, true) : cudaErrorInvalidDevice;
+  });
 }
 
 cudaError_t cudaSetDevice(int device) {
@@ -239,8 +256,12 @@ cudaError_t cudaSetDevice(int device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* out, cudaDeviceAttr which, int device) {
-  const int value = which == cudaDevAttrWarpSize ? 32 : which == cudaDevAttrComputeCapabilityMajor ? 9 : which == cudaDevAttrComputeMode ? 0 : 1;
-  return runtime_call(__func__, [=] { return exists(device) ? answer(out, value) : cudaErrorInvalidDevice; });
+  const int value = which == cudaDevAttrWarpSize                 ? 32
+                    : which == cudaDevAttrComputeCapabilityMajor ? 9
+                    : which == cudaDevAttrComputeMode            ? 0
+                                                                 : 1;
+  return runtime_call(__func__,
+                      [=] { return exists(device) ? answer(out, value) : cudaErrorInvalidDevice; });
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* out, int device) {
@@ -271,7 +292,8 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
 }
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* out, unsigned /*flags*/, int priority) {
-  return binding_call(__func__, [=] { return create(out, {current, std::clamp(priority, -5, 0), {}}); });
+  return binding_call(__func__,
+                      [=] { return create(out, {current, std::clamp(priority, -5, 0), {}}); });
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
@@ -317,7 +339,8 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 }
 
 cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
-  return binding_call(__func__, [=] { return flags == 0 ? record(event, stream) : cudaErrorIllegalState; });
+  return binding_call(__func__,
+                      [=] { return flags == 0 ? record(event, stream) : cudaErrorIllegalState; });
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
@@ -331,18 +354,25 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
 cudaError_t cudaEventElapsedTime(float* out, cudaEvent_t start, cudaEvent_t end) {
   return binding_call("cudaEventElapsedTime", [=] {
     const bool timed = ((start->flags | end->flags) & cudaEventDisableTiming) == 0;
-    if (!timed || !start->marked.valid() || !end->marked.valid() || start->home != end->home) return cudaErrorInvalidResourceHandle;
+    if (!timed || !start->marked.valid() || !end->marked.valid() || start->home != end->home)
+      return cudaErrorInvalidResourceHandle;
     if (!is_done(start->marked) || !is_done(end->marked)) return cudaErrorNotReady;
-    return answer(out, std::chrono::duration<float, std::milli>(end->marked.get() - start->marked.get()).count());
+    return answer(
+        out,
+        std::chrono::duration<float, std::milli>(end->marked.get() - start->marked.get()).count());
   });
 }
 
 cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t* /*out*/, cudaEvent_t event) {
-  return binding_call(__func__, [=] { return (event->flags & cudaEventInterprocess) != 0 ? cudaSuccess : cudaErrorInvalidResourceHandle; });
+  return binding_call(__func__, [=] {
+    return (event->flags & cudaEventInterprocess) != 0 ? cudaSuccess
+                                                       : cudaErrorInvalidResourceHandle;
+  });
 }
 
 cudaError_t cudaIpcOpenEventHandle(cudaEvent_t* /*out*/, cudaIpcEventHandle_t /*handle*/) {
-  return binding_call(__func__, [] { return cudaErrorDeviceUninitialized; });  // it is this process's own
+  return binding_call(__func__,
+                      [] { return cudaErrorDeviceUninitialized; });  // it is this process's own
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -7,7 +7,9 @@
 
 // g++ has the function but not its header.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern "C" int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void*, std::size_t), void (*)(const volatile void*));
+extern "C" int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void*,
+                                                                  std::size_t),
+                                                         void (*)(const volatile void*));
 
 namespace runtime_test {
 
@@ -62,7 +64,8 @@ TEST_CASE("success allocates nothing") {
   static thread_local int allocations = 0;
   use_everything();
   __sanitizer_install_malloc_and_free_hooks(
-      [](const volatile void*, std::size_t) { allocations += fake::is_running() ? 0 : 1; }, [](const volatile void*) {});
+      [](const volatile void*, std::size_t) { allocations += fake::is_running() ? 0 : 1; },
+      [](const volatile void*) {});
   const int before = allocations;
   use_everything();
   const int by_cupola = allocations - before;

@@ -54,7 +54,8 @@ class gate {
 inline bool has_context(int ordinal) {
   unsigned flags = 0;
   int active = 0;
-  cupola::detail::driver_function<int, unsigned*, int*>("cuDevicePrimaryCtxGetState")(ordinal, &flags, &active);
+  cupola::detail::driver_function<int, unsigned*, int*>("cuDevicePrimaryCtxGetState")(
+      ordinal, &flags, &active);
   return active != 0;
 }
 
@@ -62,7 +63,8 @@ inline bool has_context(int ordinal) {
 class own_context {
  public:
   explicit own_context(int ordinal) {
-    cupola::detail::driver_function<cupola::detail::context*, void*, int, unsigned, int>("cuCtxCreate")(&handle_, nullptr, 0, 0, ordinal);
+    cupola::detail::driver_function<cupola::detail::context*, void*, int, unsigned, int>(
+        "cuCtxCreate")(&handle_, nullptr, 0, 0, ordinal);
   }
 
   own_context(const own_context&) = delete;

@@ -3,11 +3,11 @@
 void misuse([[maybe_unused]] cupola::event& plain, cupola::timed_event& timed) {
 #if defined(EVENT_FROM_NULL)  // event_ref
   cupola::event_ref view = nullptr;
-#elif defined(COPY_OF_OWNER)  // deleted
+#elif defined(COPY_OF_OWNER)          // deleted
   cupola::event copy = plain;
-#elif defined(RESEAT_THROUGH_VIEW)  // event_ref
+#elif defined(RESEAT_THROUGH_VIEW)    // event_ref
   cupola::event_ref& view = plain;
-#elif defined(TIME_OF_PLAIN_EVENTS)  // operator-|invalid operands
+#elif defined(TIME_OF_PLAIN_EVENTS)   // operator-|invalid operands
   static_cast<void>(plain - plain);
 #elif defined(EXPORT_OF_TIMED_EVENT)  // ipc_handle
   timed.ipc_handle();

@@ -25,7 +25,8 @@ const support::scenario without_gpus("without GPUs", [](const std::string&) {
 TEST_CASE("with no driver or no GPU, devices is empty and says why, and making an event throws") {
   const support::outcome result = without_gpus.run();
   CHECK(result.status == 0);
-  CHECK_THAT(result.output, ContainsSubstring("driver") || ContainsSubstring("no CUDA-capable device"));
+  CHECK_THAT(result.output,
+             ContainsSubstring("driver") || ContainsSubstring("no CUDA-capable device"));
 }
 
 // Built before the runtime starts, so destroyed after it has gone.
@@ -74,7 +75,8 @@ const support::scenario two_processes("two processes", [](const std::string&) {
   handle = exported.ipc_handle();
   gate held(on);
   exported.record(on);
-  if (write(down[1], &handle, sizeof handle) != sizeof handle || read(up[0], &signal, 1) != 1) return 1;
+  if (write(down[1], &handle, sizeof handle) != sizeof handle || read(up[0], &signal, 1) != 1)
+    return 1;
   held.open();
   int status = 0;
   return wait(&status) > 0 && status == 0 ? 0 : 3;

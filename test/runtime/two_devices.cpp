@@ -13,7 +13,8 @@ TEST_CASE("an event lives on its stream's device, and other devices may wait for
 
   gate held(far);
   const timed_event marker(far);
-  CHECK_THROWS_WITH(marker.record(near), ContainsSubstring("the stream is on device 0") && ContainsSubstring("another device"));
+  CHECK_THROWS_WITH(marker.record(near), ContainsSubstring("the stream is on device 0") &&
+                                             ContainsSubstring("another device"));
   near.wait(marker);
   near.wait(far);
   CHECK_FALSE(near.ready());

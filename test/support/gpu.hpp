@@ -33,14 +33,16 @@ class buffer {
   /// Zeroed.
   explicit buffer(std::size_t size) : size_(size) {
     T* memory = nullptr;
-    cupola::check(cudaMalloc(reinterpret_cast<void**>(&memory), size * sizeof(T) + 1), "cudaMalloc");
+    cupola::check(cudaMalloc(reinterpret_cast<void**>(&memory), size * sizeof(T) + 1),
+                  "cudaMalloc");
     data_.reset(memory);
     cupola::check(cudaMemset(memory, 0, size * sizeof(T)), "cudaMemset");
     finish_kernels();
   }
 
   explicit buffer(const std::vector<T>& values) : buffer(values.size()) {
-    cupola::check(cudaMemcpy(data(), values.data(), size_ * sizeof(T), cudaMemcpyDefault), "upload");
+    cupola::check(cudaMemcpy(data(), values.data(), size_ * sizeof(T), cudaMemcpyDefault),
+                  "upload");
     finish_kernels();
   }
 

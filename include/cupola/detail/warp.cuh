@@ -47,7 +47,8 @@ CUPOLA_DEVICE T from_words(const Word* words) {
   return result.at[0];
 }
 
-/// Moves a value between lanes a word at a time, so that any type which can be copied as bytes can go.
+/// Moves a value between lanes a word at a time, so that any type which can be copied as bytes can
+/// go.
 template <class T, class Move>
 CUPOLA_DEVICE T move_words(const T& value, Move move) {
   constexpr int size = (sizeof(T) + 3) / 4;
@@ -68,7 +69,8 @@ CUPOLA_DEVICE T shuffle(unsigned lanes, const T& value, int source) {
 /// The `value` of the lane `distance` below in a whole warp, or this lane's own if there is none.
 template <class T>
 CUPOLA_DEVICE T shuffle_up(const T& value, unsigned distance) {
-  return move_words(value, [=](unsigned word) { return __shfl_up_sync(whole_warp, word, distance); });
+  return move_words(value,
+                    [=](unsigned word) { return __shfl_up_sync(whole_warp, word, distance); });
 }
 
 }  // namespace detail

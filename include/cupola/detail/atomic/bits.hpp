@@ -36,11 +36,12 @@ struct alignas(16) bits128 {
 template <class T>
 using bits_t = cuda::std::conditional_t<
     sizeof(T) <= 2, cuda::std::conditional_t<sizeof(T) == 1, uint8_t, uint16_t>,
-    cuda::std::conditional_t<sizeof(T) <= 8,
-                             cuda::std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>, bits128>>;
+    cuda::std::conditional_t<
+        sizeof(T) <= 8, cuda::std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>, bits128>>;
 
 template <class T>
-inline constexpr bool may_be_padded = !cuda::std::is_scalar<T>::value && !__has_unique_object_representations(T);
+inline constexpr bool may_be_padded =
+    !cuda::std::is_scalar<T>::value && !__has_unique_object_representations(T);
 
 /// Copies every byte of `from`, padding included, over `to`.
 template <class To, class From>

@@ -27,8 +27,8 @@ CUPOLA_HOST_DEVICE constexpr uint32_t subtract_slots(uint32_t a, uint32_t b) {
   return ((a | signs) - (b & ~signs)) ^ ((a ^ ~b) & signs);
 }
 
-/// The integer to add for a debt. Reading each slot as signed makes a small decrement as unlikely to
-/// cross a border as a small increment.
+/// The integer to add for a debt. Reading each slot as signed makes a small decrement as unlikely
+/// to cross a border as a small increment.
 template <class Bits>
 CUPOLA_HOST_DEVICE constexpr uint32_t addend_for(uint32_t owed) {
   return owed - ((owed & slot_signs<Bits>) << 1);

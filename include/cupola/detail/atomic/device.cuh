@@ -41,7 +41,9 @@ struct device_atomic {
     if constexpr (narrow) {
       return acquired(compare_swap_subword<Scope>(address, expected, desired), order);
     } else {
-      return single(order, [=](bool acquire) { return ptx::compare_swap<Scope>(address, expected, desired, acquire); });
+      return single(order, [=](bool acquire) {
+        return ptx::compare_swap<Scope>(address, expected, desired, acquire);
+      });
     }
   }
 
@@ -63,11 +65,15 @@ struct device_atomic {
     ptx::fence_before<Scope>(order);
     if constexpr (!Fetches) order = cuda::memory_order_relaxed;
     if constexpr (narrow && is_bitwise<Op>) {
-      return single(order, [=](bool acquire) { return bitwise_subword<Op, Scope, Fetches>(address, operand, acquire); });
+      return single(order, [=](bool acquire) {
+        return bitwise_subword<Op, Scope, Fetches>(address, operand, acquire);
+      });
     } else if constexpr (narrow) {
       return acquired(emulate_subword<Op, Number, Scope, Fetches>(address, operand), order);
     } else if constexpr (is_native<Op, Number>) {
-      return single(order, [=](bool acquire) { return ptx::modify<Op, Number, Scope, Fetches>(address, operand, acquire); });
+      return single(order, [=](bool acquire) {
+        return ptx::modify<Op, Number, Scope, Fetches>(address, operand, acquire);
+      });
     } else {
       return acquired(emulate_word<Op, Number, Scope, Fetches>(address, operand), order);
     }

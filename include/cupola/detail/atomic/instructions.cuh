@@ -5,8 +5,8 @@
 #include <cupola/detail/atomic/operations.hpp>
 #include <cupola/detail/atomic/order.hpp>
 
-// PTX wants its qualifiers as literal text, so these macros branch over every spelling, and inlining
-// leaves one. An instruction's text is `head`, scope, space and `tail`.
+// PTX wants its qualifiers as literal text, so these macros branch over every spelling, and
+// inlining leaves one. An instruction's text is `head`, scope, space and `tail`.
 // clang-format off
 
 // Naming the space where the compiler knows it gives the same code as atomicAdd.
@@ -156,8 +156,8 @@ CUPOLA_DEVICE Bits compare_swap(Bits* address, Bits a, Bits b, bool acquire = fa
 template <class Float>
 inline constexpr bool adds_natively = is_one_of<Float, __half> || CUPOLA_SM >= 90;
 
-/// `atom`, or `red` unless it `Fetches`. A `red` never acquires, and its result means nothing. Given
-/// a 32-bit word of 16-bit floats, it adds to both.
+/// `atom`, or `red` unless it `Fetches`. A `red` never acquires, and its result means nothing.
+/// Given a 32-bit word of 16-bit floats, it adds to both.
 template <op Op, class Number, thread_scope Scope, bool Fetches = true, class Bits>
 CUPOLA_DEVICE Bits modify(Bits* address, Bits a, [[maybe_unused]] bool acquire = false) {
   // Hopper adds 64-bit integers in shared memory natively, but only if the space goes unnamed.

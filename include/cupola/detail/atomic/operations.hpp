@@ -44,9 +44,7 @@ struct float_format {
   static CUPOLA_HOST_DEVICE bool is_nan(bits x) { return magnitude(x) > infinity; }
 
   /// The order of numbers, with -0 below +0.
-  static CUPOLA_HOST_DEVICE bool less(bits a, bits b) {
-    return is_negative(a | b) ? a > b : a < b;
-  }
+  static CUPOLA_HOST_DEVICE bool less(bits a, bits b) { return is_negative(a | b) ? a > b : a < b; }
 };
 
 CUPOLA_HOST_DEVICE inline double sum(double a, double b) { return a + b; }

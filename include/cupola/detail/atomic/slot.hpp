@@ -38,7 +38,7 @@ struct slot {
   CUPOLA_HOST_DEVICE uint32_t others() const { return ~place(static_cast<Bits>(~0U)); }
   CUPOLA_HOST_DEVICE Bits read(uint32_t whole) const { return static_cast<Bits>(whole >> shift); }
   CUPOLA_HOST_DEVICE uint32_t write(uint32_t whole, Bits bits) const {
-        return (whole & others()) | place(bits);
+    return (whole & others()) | place(bits);
   }
 };
 

@@ -69,7 +69,8 @@ CUPOLA_DEVICE Bits add_integer_subword(Bits* object, Bits operand) {
   // The top slot's carry falls off the word, so a native add is exact there. In shared memory the
   // extra instruction costs more than it saves.
   const bool native = at.is_top() && !__isShared(object);
-  const uint32_t added = native ? ptx::modify<op::add, uint32_t, Scope, Fetches>(at.word, amount) : 0;
+  const uint32_t added =
+      native ? ptx::modify<op::add, uint32_t, Scope, Fetches>(at.word, amount) : 0;
   return at.read(added | swap_loop<Scope>(at.word, slot_addition<Bits>{amount}, !native));
 }
 

@@ -94,9 +94,11 @@ CUPOLA_DEVICE Word swap_loop_in(Word* word, Update update, bool wanted, Word see
     // failures must halve with each round.
     int tolerated = Shared ? 27 : __popc(__ballot_sync(active, wanted)) / (Settles ? 1 : 2);
     unsigned failed = __ballot_sync(active, wanted && fails());
-    for (; failed != 0 && __popc(failed) <= tolerated; tolerated = Shared ? tolerated - 7 : tolerated / 2) {
+    for (; failed != 0 && __popc(failed) <= tolerated;
+         tolerated = Shared ? tolerated - 7 : tolerated / 2) {
       const bool mine = (failed & this_lane()) != 0;
-      failed = __ballot_sync(active, mine && fails() && (!Shared || (fails() && fails() && fails())));
+      failed =
+          __ballot_sync(active, mine && fails() && (!Shared || (fails() && fails() && fails())));
     }
     if (failed == 0) return seen;
     wanted = (failed & this_lane()) != 0;

@@ -11,9 +11,9 @@ namespace detail {
 
 /// Whether one instruction does `Op` on a word.
 template <op Op, class Number>
-inline constexpr bool is_native = Op == op::exchange ||
-                                  (is_float<Number> ? Op == op::add && sizeof(Number) == 8
-                                                    : sizeof(Number) <= 8);
+inline constexpr bool is_native =
+    Op == op::exchange ||
+    (is_float<Number> ? Op == op::add && sizeof(Number) == 8 : sizeof(Number) <= 8);
 
 /// Outside shared memory the native float add flushes subnormals. From 2^-101 up, an operand cannot
 /// tell: a subnormal is under half of its last place, and no sum with it is subnormal.

@@ -19,7 +19,8 @@ namespace detail::by_key {
 template <class Iterator, class = void>
 inline constexpr bool is_random_access = false;
 template <class Iterator>
-inline constexpr bool is_random_access<Iterator, std::void_t<decltype(*(std::declval<Iterator>() + 1))>> = true;
+inline constexpr bool
+    is_random_access<Iterator, std::void_t<decltype(*(std::declval<Iterator>() + 1))>> = true;
 
 template <class Iterator>
 constexpr bool is_contiguous() {
@@ -55,14 +56,16 @@ auto unwrap(Iterator iterator) {
 template <class Keys>
 std::size_t checked_size(Keys first, Keys last) {
   const auto size = last - first;
-  if (size < 0) throw std::invalid_argument("cupola::reduce_by_key: keys_last is before keys_first");
+  if (size < 0)
+    throw std::invalid_argument("cupola::reduce_by_key: keys_last is before keys_first");
   return static_cast<std::size_t>(size);
 }
 
 template <class Output, class Input>
 bool starts_inside(Output output, Input input, std::size_t size) {
   if constexpr (std::is_pointer_v<Output> && std::is_pointer_v<Input>) {
-    const auto offset = reinterpret_cast<std::uintptr_t>(output) - reinterpret_cast<std::uintptr_t>(input);
+    const auto offset =
+        reinterpret_cast<std::uintptr_t>(output) - reinterpret_cast<std::uintptr_t>(input);
     return offset < size * sizeof(*input);
   } else {
     return false;
@@ -95,11 +98,14 @@ struct arguments {
 };
 
 template <class Named, class Arguments>
-using sum_of = sum_t<Named, typename Arguments::op_type, typename Arguments::values_type, typename Arguments::values_out_type>;
+using sum_of = sum_t<Named, typename Arguments::op_type, typename Arguments::values_type,
+                     typename Arguments::values_out_type>;
 
 template <class Keys, class Values, class KeysOut, class ValuesOut, class Equal, class Op>
-auto checked(std::size_t size, Keys keys, Values values, KeysOut keys_out, ValuesOut values_out, Equal equal, Op op) {
-  const arguments<Keys, Values, KeysOut, ValuesOut, Equal, Op> all{size, keys, values, keys_out, values_out, equal, op};
+auto checked(std::size_t size, Keys keys, Values values, KeysOut keys_out, ValuesOut values_out,
+             Equal equal, Op op) {
+  const arguments<Keys, Values, KeysOut, ValuesOut, Equal, Op> all{
+      size, keys, values, keys_out, values_out, equal, op};
   all.check_output("keys_out", keys_out);
   all.check_output("values_out", values_out);
   return all;

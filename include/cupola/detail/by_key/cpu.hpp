@@ -21,9 +21,9 @@ namespace detail::by_key {
 /// Large enough to hide the cost of scheduling it, and small enough for its keys to stay in L2.
 inline constexpr std::size_t chunk_size = 32 * 1024;
 
-template <class Sum, class ValuesOut>
-void write_sum(ValuesOut out, Sum sum) {
-  *out = static_cast<written_t<Sum, ValuesOut>>(sum);
+template <class Output, class T>
+void write(Output out, T&& value) {
+  *out = static_cast<written_t<T, Output>>(value);
 }
 
 template <class Sum, class Arguments>
@@ -31,11 +31,12 @@ class chunk {
  public:
   /// Finds the heads of the chunk that starts at item `first`.
   chunk(const Arguments& all, std::size_t first)
-      : all_(all), first_(first), last_(std::min(first + chunk_size, all.size)) {
+      : all_(all), first_(first), last_((std::min)(first + chunk_size, all.size)) {
     bool in_a_long_run = false;
     for (std::size_t at = first_; at < last_; at += block_size) {
       prefetch_values(at);
-      const bool skips = in_a_long_run && surely_continues<typename Arguments::equal_type>(all_.keys, at, all_.size);
+      const bool skips = in_a_long_run &&
+                         surely_continues<typename Arguments::equal_type>(all_.keys, at, all_.size);
       const block_heads block = skips ? 0 : find_heads(all_.keys, at, all_.size, all_.equal);
       blocks_[(at - first_) / block_size] = block;
       heads_ += count(block);
@@ -51,12 +52,13 @@ class chunk {
   void reduce(KeysOut keys_out, ValuesOut values_out) {
     std::size_t open = last_;  // the head of the run that is not summed yet
     const auto begin_run = [&](std::size_t head) {
-      *keys_out = static_cast<const value_t<typename Arguments::keys_type>&>(*advanced(all_.keys, head));
+      by_key::write(keys_out, static_cast<const value_t<typename Arguments::keys_type>&>(
+                                  *advanced(all_.keys, head)));
       ++keys_out;
       open = head;
     };
     const auto end_run = [&](Sum sum) {
-      write_sum(values_out, std::move(sum));
+      by_key::write(values_out, std::move(sum));
       ++values_out;
     };
 
@@ -91,7 +93,7 @@ class chunk {
   void join(Sum& open, ValuesOut values_out) {
     if (lead_) extend(open, all_.op, std::move(*lead_));
     if (!tail_) return;
-    if (first_ != 0) write_sum(values_out - 1, std::move(open));
+    if (first_ != 0) by_key::write(values_out - 1, std::move(open));
     open = std::move(*tail_);
   }
 
@@ -155,7 +157,7 @@ std::size_t reduce_in_sequence(const Arguments& all) {
     next.join(open, advanced(all.values_out, runs));
     runs += next.heads();
   }
-  write_sum(advanced(all.values_out, runs - 1), std::move(open));
+  by_key::write(advanced(all.values_out, runs - 1), std::move(open));
   return runs;
 }
 

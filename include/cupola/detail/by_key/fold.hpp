@@ -19,7 +19,8 @@ namespace detail::by_key {
 template <class Sum, class Values>
 decltype(auto) as_sum(Values item) {
   using reference = decltype(*item);
-  if constexpr (std::is_lvalue_reference_v<reference> && std::is_same_v<std::decay_t<reference>, Sum>) {
+  if constexpr (std::is_lvalue_reference_v<reference> &&
+                std::is_same_v<std::decay_t<reference>, Sum>) {
     return static_cast<const Sum&>(*item);
   } else {
     return static_cast<Sum>(static_cast<value_t<Values>>(*item));
@@ -48,7 +49,9 @@ const Bits* mask_of(std::size_t count) {
 }
 
 template <class Sum>
-using bits_of = std::conditional_t<std::is_integral_v<Sum>, Sum, std::conditional_t<sizeof(Sum) == 4, std::uint32_t, std::uint64_t>>;
+using bits_of =
+    std::conditional_t<std::is_integral_v<Sum>, Sum,
+                       std::conditional_t<sizeof(Sum) == 4, std::uint32_t, std::uint64_t>>;
 
 template <class To, class From>
 To same_bits(From from) {
@@ -67,8 +70,8 @@ Sum add_halves(Sum* sums) {
   }
 }
 
-/// Plain addition commutes, so it may go in vector lanes. The odd items come first, under a mask, so
-/// that a short run costs no branch on its length. `lanes` items must be readable.
+/// Plain addition commutes, so it may go in vector lanes. The odd items come first, under a mask,
+/// so that a short run costs no branch on its length. `lanes` items must be readable.
 template <class Sum, class Value>
 Sum add_in_lanes(const Value* values, std::size_t size) {
   constexpr std::size_t width = lanes<Sum>;
@@ -76,9 +79,12 @@ Sum add_in_lanes(const Value* values, std::size_t size) {
   if constexpr (std::is_integral_v<Sum>) {
     const Sum* const mask = mask_of<Sum, width>(odd);
     Sum sum = 0;
-    for (std::size_t i = 0; i < width; ++i) sum = static_cast<Sum>(sum + (static_cast<Sum>(values[i]) & mask[i]));
-    const std::size_t rest = (size - odd) / width * width;  // tells the vectorizer that none is left over
-    for (std::size_t i = 0; i < rest; ++i) sum = static_cast<Sum>(sum + static_cast<Sum>(values[odd + i]));
+    for (std::size_t i = 0; i < width; ++i)
+      sum = static_cast<Sum>(sum + (static_cast<Sum>(values[i]) & mask[i]));
+    const std::size_t rest =
+        (size - odd) / width * width;  // tells the vectorizer that none is left over
+    for (std::size_t i = 0; i < rest; ++i)
+      sum = static_cast<Sum>(sum + static_cast<Sum>(values[odd + i]));
     return sum;
   } else {  // the compiler may not reorder floats, so the lanes are spelled out
     using bits = bits_of<Sum>;
@@ -97,23 +103,31 @@ Sum add_in_lanes(const Value* values, std::size_t size) {
 
 /// The sum of the items `[first, last)`, which are at least one, of an input of `size`.
 template <class Sum, class Values, class Op>
-Sum fold(Values values, std::size_t first, std::size_t last, [[maybe_unused]] std::size_t size, Op& op) {
+Sum fold(Values values, std::size_t first, std::size_t last, [[maybe_unused]] std::size_t size,
+         Op& op) {
   using value = value_t<Values>;
   // Signed lanes could overflow where the plain sum does not; so could a float made an integer.
-  constexpr bool lanes_are_safe = (std::is_floating_point_v<Sum> && std::is_arithmetic_v<value>) ||
-                                  (wraps<Sum> && std::is_unsigned_v<Sum> && std::is_integral_v<value>);
+  constexpr bool lanes_are_safe =
+      (std::is_floating_point_v<Sum> && std::is_arithmetic_v<value>) ||
+      (wraps<Sum> && std::is_unsigned_v<Sum> && std::is_integral_v<value>);
   if constexpr (is_plus<Op> && std::is_pointer_v<Values> && lanes_are_safe && sizeof(Sum) <= 8) {
     // Masked lanes add +0, which changes only a sum of nothing but -0.
     const auto leading = static_cast<Sum>(values[first]);
-    const bool minus_zero = std::is_floating_point_v<Sum> && same_bits<bits_of<Sum>>(leading) == same_bits<bits_of<Sum>>(static_cast<Sum>(-Sum{0}));
-    if (size - first >= lanes<Sum> && !minus_zero) return add_in_lanes<Sum>(values + first, last - first);
+    const bool minus_zero =
+        std::is_floating_point_v<Sum> &&
+        same_bits<bits_of<Sum>>(leading) == same_bits<bits_of<Sum>>(static_cast<Sum>(-Sum{0}));
+    if (size - first >= lanes<Sum> && !minus_zero)
+      return add_in_lanes<Sum>(values + first, last - first);
   }
-  const auto item = [&](std::size_t at) -> decltype(auto) { return as_sum<Sum>(advanced(values, at)); };
+  const auto item = [&](std::size_t at) -> decltype(auto) {
+    return as_sum<Sum>(advanced(values, at));
+  };
   Sum sum = item(first++);
   if constexpr (std::is_floating_point_v<Sum>) {
     // A float operation takes several cycles, so regroup a long run to have two under way.
     if (last - first >= 64) {
-      for (; last - first >= 2; first += 2) extend(sum, op, static_cast<Sum>(op(item(first), item(first + 1))));
+      for (; last - first >= 2; first += 2)
+        extend(sum, op, static_cast<Sum>(op(item(first), item(first + 1))));
     }
   }
   for (; first != last; ++first) extend(sum, op, item(first));

@@ -40,7 +40,8 @@ auto unwrap_for_gpu(Iterator iterator) {
 template <class Op, class Guess>
 __global__ void check_guess() {
   static_assert(std::is_same_v<accumulator_t<Op, Guess>, Guess>,
-                "cupola::reduce_by_key: this __device__ lambda returns another type than it is given; name the accumulator, as in reduce_by_key<double>(...)");
+                "cupola::reduce_by_key: this __device__ lambda returns another type than it is "
+                "given; name the accumulator, as in reduce_by_key<double>(...)");
 }
 
 template <class Count>
@@ -50,9 +51,11 @@ __global__ void no_runs(Count* count_out) {
 
 /// Unlike `<<<...>>>`, this reports a failure without touching an error that the user has pending.
 template <class... Parameters>
-void launch(void (*kernel)(Parameters...), std::uint64_t blocks, int threads, cudaStream_t stream, Parameters... arguments) {
+void launch(void (*kernel)(Parameters...), std::uint64_t blocks, int threads, cudaStream_t stream,
+            Parameters... arguments) {
   void* addresses[] = {static_cast<void*>(&arguments)...};
-  check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(static_cast<unsigned>(blocks)), dim3(static_cast<unsigned>(threads)), addresses, 0, stream),
+  check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(static_cast<unsigned>(blocks)),
+                         dim3(static_cast<unsigned>(threads)), addresses, 0, stream),
         "cudaLaunchKernel");
 }
 
@@ -60,15 +63,17 @@ inline constexpr std::size_t line = 128;
 
 template <class Ring>
 constexpr std::size_t ring_bytes(std::uint64_t records, std::uint64_t capacity) {
-  return std::min(records << Ring::spread_log2, capacity) * Ring::words * 8;
+  return (std::min)(records << Ring::spread_log2, capacity) * Ring::words * 8;
 }
 
 /// Scratch memory holds a ticket counter on a line of its own, then the two rings. One launch fills
-/// the ring of tiles. The next reads its last group, so the ring of groups holds two launches' worth.
+/// the ring of tiles. The next reads its last group, so the ring of groups holds two launches'
+/// worth.
 template <class Board>
 constexpr std::size_t size_for(std::uint64_t tiles, std::uint64_t capacity) {
   return 2 * line + ring_bytes<typename Board::tile_ring>(tiles, capacity) +
-         ring_bytes<typename Board::group_ring>(tiles / Board::group_tiles, 2 * capacity / Board::group_tiles);
+         ring_bytes<typename Board::group_ring>(tiles / Board::group_tiles,
+                                                2 * capacity / Board::group_tiles);
 }
 
 /// The launches for an input that is not empty.
@@ -78,23 +83,30 @@ class plan {
   explicit plan(std::size_t size) : tiles_((size - 1) / shape::tile_items + 1) {}
 
   /// Enough at any address. A lone tile needs none.
-  std::size_t scratch_size() const { return tiles_ == 1 ? 0 : size_for<noticeboard<Sum>>(tiles_, capacity); }
+  std::size_t scratch_size() const {
+    return tiles_ == 1 ? 0 : size_for<noticeboard<Sum>>(tiles_, capacity);
+  }
 
   std::uint64_t launches() const { return (tiles_ - 1) / capacity + 1; }
 
   /// In `scratch` the counter must be 0, and no word may have one of the `launches()` tags.
   template <class Count>
-  void enqueue(cudaStream_t stream, const Arguments& all, Count* count_out, void* scratch, std::uint16_t first_tag) const {
+  void enqueue(cudaStream_t stream, const Arguments& all, Count* count_out, void* scratch,
+               std::uint16_t first_tag) const {
     noticeboard<Sum> board{};
     if (tiles_ != 1) {
       const std::uintptr_t misalignment = (0 - reinterpret_cast<std::uintptr_t>(scratch)) % line;
-      auto* const counter = reinterpret_cast<std::uint64_t*>(static_cast<char*>(scratch) + misalignment);
+      auto* const counter =
+          reinterpret_cast<std::uint64_t*>(static_cast<char*>(scratch) + misalignment);
       std::uint64_t* const tiles = counter + line / 8;
       std::uint64_t* const groups = tiles + ring_bytes<decltype(board.tiles)>(tiles_, capacity) / 8;
-      board = {reinterpret_cast<unsigned*>(counter), {tiles, capacity_log2, first_tag}, {groups, capacity_log2 - 4, first_tag}};
+      board = {reinterpret_cast<unsigned*>(counter),
+               {tiles, capacity_log2, first_tag},
+               {groups, capacity_log2 - 4, first_tag}};
     }
     for (std::uint64_t first = 0; first < tiles_; first += capacity) {
-      launch(reduce_tiles<Sum, Arguments, Count>, std::min(capacity, tiles_ - first), shape::threads, stream, all, count_out, board, first);
+      launch(reduce_tiles<Sum, Arguments, Count>, (std::min)(capacity, tiles_ - first),
+             shape::threads, stream, all, count_out, board, first);
     }
   }
 
@@ -104,7 +116,9 @@ class plan {
   /// The tiles of one launch.
   static constexpr unsigned capacity_log2 = [] {
     unsigned log = 0;
-    while (size_for<noticeboard<Sum>>(std::uint64_t{1} << 32, std::uint64_t{2} << log) <= most_scratch) ++log;
+    while (size_for<noticeboard<Sum>>(std::uint64_t{1} << 32, std::uint64_t{2} << log) <=
+           most_scratch)
+      ++log;
     return log;
   }();
   static constexpr std::uint64_t capacity = std::uint64_t{1} << capacity_log2;
@@ -117,12 +131,14 @@ class plan {
 template <class Sum, class Arguments, class Count>
 void enqueue_with(void* scratch, cudaStream_t stream, const Arguments& all, Count* count_out) {
   const plan<Sum, Arguments> work(all.size);
-  if (work.scratch_size() != 0) check(cudaMemsetAsync(scratch, 0, work.scratch_size(), stream), "cudaMemsetAsync");
+  if (work.scratch_size() != 0)
+    check(cudaMemsetAsync(scratch, 0, work.scratch_size(), stream), "cudaMemsetAsync");
   work.enqueue(stream, all, count_out, scratch, 1);
 }
 
 template <class Sum, class Arguments, class Count>
-void enqueue_with(workspace_lease& lease, cudaStream_t stream, const Arguments& all, Count* count_out) {
+void enqueue_with(workspace_lease& lease, cudaStream_t stream, const Arguments& all,
+                  Count* count_out) {
   const plan<Sum, Arguments> work(all.size);
   if (work.scratch_size() == 0) return work.enqueue(stream, all, count_out, nullptr, 0);
   void* const memory = lease.memory();

@@ -27,7 +27,8 @@ inline std::size_t count(block_heads bits) {
 
 /// Whether keys are equal just when their bytes are.
 template <class Equal, class Keys>
-inline constexpr bool compares_bytes = is_equal_to<Equal> && std::is_pointer_v<Keys> && std::is_integral_v<value_t<Keys>>;
+inline constexpr bool compares_bytes =
+    is_equal_to<Equal> && std::is_pointer_v<Keys> && std::is_integral_v<value_t<Keys>>;
 
 /// Turns one byte for each item into one bit. Compilers vectorize comparisons into bytes, but not
 /// into bits.
@@ -68,9 +69,11 @@ std::uint64_t heads_by_parts(const Key* keys) {
 /// A quick test for a block without heads, where there is one: the C library picks the widest
 /// vectors that the CPU has, whatever the compiler's flags.
 template <class Equal, class Keys>
-bool surely_continues([[maybe_unused]] Keys keys, [[maybe_unused]] std::size_t first, [[maybe_unused]] std::size_t size) {
+bool surely_continues([[maybe_unused]] Keys keys, [[maybe_unused]] std::size_t first,
+                      [[maybe_unused]] std::size_t size) {
   if constexpr (compares_bytes<Equal, Keys>) {
-    return size - first >= block_size && std::memcmp(keys + first - 1, keys + first, block_size * sizeof *keys) == 0;
+    return size - first >= block_size &&
+           std::memcmp(keys + first - 1, keys + first, block_size * sizeof *keys) == 0;
   } else {
     return false;
   }
@@ -81,10 +84,13 @@ template <class Keys, class Equal>
 block_heads find_heads(Keys keys, std::size_t first, std::size_t size, Equal& equal) {
   using key = value_t<Keys>;
   std::array<std::uint8_t, block_size> flags;
-  const auto begins_run = [&](Keys at) { return !equal(static_cast<const key&>(*(at - 1)), static_cast<const key&>(*at)); };
+  const auto begins_run = [&](Keys at) {
+    return !equal(static_cast<const key&>(*(at - 1)), static_cast<const key&>(*at));
+  };
   keys = advanced(keys, first);
   if (first != 0 && size - first >= block_size) {
-    if constexpr (compares_bytes<Equal, Keys> && sizeof(key) >= 4) return heads_by_parts(keys) | heads_by_parts(keys + 32) << 32;
+    if constexpr (compares_bytes<Equal, Keys> && sizeof(key) >= 4)
+      return heads_by_parts(keys) | heads_by_parts(keys + 32) << 32;
     for (std::size_t i = 0; i < block_size; ++i) flags[i] = begins_run(advanced(keys, i));
   } else {
     flags = {1};

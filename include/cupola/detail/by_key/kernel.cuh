@@ -24,22 +24,29 @@ struct tile_shape {
   using key = value_t<typename Arguments::keys_type>;
   using value = value_t<typename Arguments::values_type>;
 
-  static constexpr int item_bytes = sizeof(key) + std::max(sizeof(value), sizeof(Sum));
-  static_assert(item_bytes <= 1024, "cupola::reduce_by_key: on the GPU, a key and a sum may take 1 KiB together; reduce indices instead");
-  static_assert(std::is_trivially_destructible_v<key> && std::is_trivially_destructible_v<value> && std::is_trivially_destructible_v<Sum>,
-                "cupola::reduce_by_key: the GPU copies keys and values as bytes; use types that own nothing");
+  static constexpr int item_bytes = sizeof(key) + (std::max)(sizeof(value), sizeof(Sum));
+  static_assert(item_bytes <= 1024,
+                "cupola::reduce_by_key: on the GPU, a key and a sum may take 1 KiB together; "
+                "reduce indices instead");
+  static_assert(
+      std::is_trivially_destructible_v<key> && std::is_trivially_destructible_v<value> &&
+          std::is_trivially_destructible_v<Sum>,
+      "cupola::reduce_by_key: the GPU copies keys and values as bytes; use types that own nothing");
 
   // Tiles wait for each other about as long as they work, so what counts is how much input an SM
   // holds. Five tiles of 40 KiB fill one of Hopper's.
   static constexpr int lane_bytes = 160;
   static constexpr int tile_bytes = 40 * 1024;
-  static constexpr int resident = sizeof(Sum) > 8 ? 2 : CUPOLA_SM == 75 ? 4 : 5;  // caps the registers
+  static constexpr int resident = sizeof(Sum) > 8   ? 2
+                                  : CUPOLA_SM == 75 ? 4
+                                                    : 5;  // caps the registers
 
   // A lane takes an odd number of 16-byte pieces, so that its neighbours read other banks.
-  static constexpr int widest = std::max(sizeof(key), sizeof(value));
+  static constexpr int widest = (std::max)(sizeof(key), sizeof(value));
   static constexpr int in_a_piece = 16 % widest == 0 ? 16 / widest : 1;
   static constexpr int most_items = std::clamp(lane_bytes / item_bytes, 1, 64);
-  static constexpr int items = most_items < in_a_piece ? most_items : ((most_items / in_a_piece - 1) | 1) * in_a_piece;
+  static constexpr int items =
+      most_items < in_a_piece ? most_items : ((most_items / in_a_piece - 1) | 1) * in_a_piece;
   using mask = std::conditional_t<(items > 32), std::uint64_t, std::uint32_t>;
 
   static constexpr int warp_items = warp_size * items;
@@ -55,8 +62,8 @@ CUPOLA_DEVICE unsigned draw_ticket(unsigned* tickets) {
   if (gridDim.x == 1) return 0;
   __shared__ unsigned ticket;
   if (threadIdx.x == 0) {
-    // Everything waits for the first tiles, so hold back each SM's later blocks a little: then those
-    // tiles spread over all the SMs, instead of crowding into the quickest few.
+    // Everything waits for the first tiles, so hold back each SM's later blocks a little: then
+    // those tiles spread over all the SMs, instead of crowding into the quickest few.
     unsigned multiprocessors = 0;
     asm("mov.u32 %0, %%nsmid;" : "=r"(multiprocessors));
     if (blockIdx.x >= multiprocessors && blockIdx.x < Resident * multiprocessors) {
@@ -69,13 +76,15 @@ CUPOLA_DEVICE unsigned draw_ticket(unsigned* tickets) {
 }
 
 template <class Output, class T>
-CUPOLA_DEVICE void write(Output output, int at, T value) {
+CUPOLA_DEVICE void write_at(Output output, int at, T value) {
   *offset(output, at) = static_cast<written_t<T, Output>>(value);
 }
 
 template <class Sum, class Arguments, class Count>
-__global__ void __launch_bounds__(tile_shape<Sum, Arguments>::threads, tile_shape<Sum, Arguments>::resident)
-    reduce_tiles(Arguments all, Count* count_out, noticeboard<Sum> notices, std::uint64_t first_tile) {
+__global__ void __launch_bounds__(tile_shape<Sum, Arguments>::threads,
+                                  tile_shape<Sum, Arguments>::resident)
+    reduce_tiles(Arguments all, Count* count_out, noticeboard<Sum> notices,
+                 std::uint64_t first_tile) {
   using shape = tile_shape<Sum, Arguments>;
   using mask = typename shape::mask;
   using prefix = look_back<Sum, shape::warps>;
@@ -84,15 +93,19 @@ __global__ void __launch_bounds__(tile_shape<Sum, Arguments>::threads, tile_shap
   __shared__ staging<typename shape::value, items, Sum> values_of[shape::warps];
   __shared__ typename prefix::shared_memory prefix_memory;
   const int lane = lane_id();
-  const int warp = shuffle(whole_warp, static_cast<int>(threadIdx.x) / warp_size, 0);  // so that it is known to be uniform
+  const int warp = shuffle(whole_warp, static_cast<int>(threadIdx.x) / warp_size,
+                           0);  // so that it is known to be uniform
   auto& keys = keys_of[warp];
   auto& values = values_of[warp];
   const std::uint64_t tile = first_tile + draw_ticket<shape::resident>(notices.tickets);
 
   // Load. From here to the next barrier each warp is on its own.
-  const std::uint64_t first = tile * shape::tile_items + static_cast<unsigned>(warp * shape::warp_items);
+  const std::uint64_t first =
+      tile * shape::tile_items + static_cast<unsigned>(warp * shape::warp_items);
   const auto left = static_cast<std::int64_t>(all.size - first);
-  const auto at_most_a_warp = [](auto count) { return count < shape::warp_items ? static_cast<int>(count) : shape::warp_items; };
+  const auto at_most_a_warp = [](auto count) {
+    return count < shape::warp_items ? static_cast<int>(count) : shape::warp_items;
+  };
   const int valid = left > 0 ? at_most_a_warp(left) : 0;
   const std::uint64_t from = valid != 0 ? first : 0;  // any real items serve a warp that has none
   keys.load(offset(all.keys, from), at_most_a_warp(all.size - from));
@@ -111,7 +124,8 @@ __global__ void __launch_bounds__(tile_shape<Sum, Arguments>::threads, tile_shap
 
   // Sum up each lane, then the warp.
   const Sum tail = add_up(values, heads, slot, all.op);
-  const auto up_to_lane = scan_lanes<warp_size>(typename prefix::in_group{static_cast<unsigned>(lane_heads), tail}, all.op);
+  const auto up_to_lane = scan_lanes<warp_size>(
+      typename prefix::in_group{static_cast<unsigned>(lane_heads), tail}, all.op);
   const auto before_lane = from_below(up_to_lane, 1);
   const int warp_heads = shuffle(whole_warp, slot + lane_heads, warp_size - 1);
 
@@ -130,7 +144,9 @@ __global__ void __launch_bounds__(tile_shape<Sum, Arguments>::threads, tile_shap
   Sum* const sums = values.spare();
   if (heads != 0 && (first != 0 || lane != 0)) {
     const Sum carry = lane == 0 ? before_warp.tail : join(before_warp, before_lane, all.op).tail;
-    new (sums + slot) Sum((heads & 1) != 0 ? carry : static_cast<Sum>(all.op(carry, static_cast<const Sum&>(sums[slot]))));
+    new (sums + slot) Sum(
+        (heads & 1) != 0 ? carry
+                         : static_cast<Sum>(all.op(carry, static_cast<const Sum&>(sums[slot]))));
   }
   __syncwarp();
 
@@ -139,12 +155,15 @@ __global__ void __launch_bounds__(tile_shape<Sum, Arguments>::threads, tile_shap
   const auto keys_out = offset(all.keys_out, valid != 0 ? before_warp.heads : 0);
   const auto values_out = offset(all.values_out, valid != 0 ? before_warp.heads : 0);
 #pragma unroll 2
-  for (int i = lane - static_cast<int>(before_warp.heads % warp_size); i < real_heads; i += warp_size) {
-    if (i >= 0) write(keys_out, i, keys.spare()[i]);
-    if (i >= (first == 0 ? 1 : 0)) write(values_out, i - 1, sums[i]);
+  for (int i = lane - static_cast<int>(before_warp.heads % warp_size); i < real_heads;
+       i += warp_size) {
+    if (i >= 0) write_at(keys_out, i, keys.spare()[i]);
+    if (i >= (first == 0 ? 1 : 0)) write_at(values_out, i - 1, sums[i]);
   }
   if (left > 0 && left <= shape::warp_items && lane == 0) {  // this warp has the last item
-    write(values_out, real_heads - 1, valid < shape::warp_items ? sums[real_heads] : earlier.before(warp + 1, tail, all.op).tail);
+    write_at(
+        values_out, real_heads - 1,
+        valid < shape::warp_items ? sums[real_heads] : earlier.before(warp + 1, tail, all.op).tail);
     *count_out = static_cast<Count>(before_warp.heads + static_cast<unsigned>(real_heads));
   }
 }

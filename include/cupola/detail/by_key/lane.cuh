@@ -13,7 +13,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::by_key {
 
-/// Bit `i` says that this lane's item `i` differs from the one before. `before` precedes the warp's.
+/// Bit `i` says that this lane's item `i` differs from the one before. `before` precedes the
+/// warp's.
 template <class Mask, class Key, int Items, class Equal>
 CUPOLA_DEVICE Mask find_heads(const staging<Key, Items>& staged, const Key& before, Equal& equal) {
   raw_array<Key, Items> keys;
@@ -21,19 +22,22 @@ CUPOLA_DEVICE Mask find_heads(const staging<Key, Items>& staged, const Key& befo
   const Key below = shuffle_up(keys.at[Items - 1], 1);
   const Key previous = lane_id() == 0 ? Key(before) : Key(below);
   Mask heads = 0;
-  if constexpr (std::is_same_v<Equal, equal_to> && std::is_integral_v<Key> && sizeof(Key) == 1 && Items % 4 == 0) {
+  if constexpr (std::is_same_v<Equal, equal_to> && std::is_integral_v<Key> && sizeof(Key) == 1 &&
+                Items % 4 == 0) {
     unsigned words[1 + Items / 4] = {static_cast<unsigned>(previous) << 24};
     memcpy(words + 1, keys.at, Items);
 #pragma unroll
     for (int i = 0; i < Items / 4; ++i) {  // four keys at a time
       const unsigned differences = words[i + 1] ^ __funnelshift_l(words[i], words[i + 1], 8);
-      const unsigned flags = (((differences & 0x7f7f7f7fU) + 0x7f7f7f7fU) | differences) & 0x80808080U;
+      const unsigned flags =
+          (((differences & 0x7f7f7f7fU) + 0x7f7f7f7fU) | differences) & 0x80808080U;
       heads |= Mask{flags * 0x00204081U >> 28} << 4 * i;  // the product gathers the four flags
     }
   } else {
 #pragma unroll
     for (int i = 0; i < Items; ++i) {
-      if (!equal(i == 0 ? previous : keys.at[i - 1], static_cast<const Key&>(keys.at[i]))) heads |= Mask{1} << i;
+      if (!equal(i == 0 ? previous : keys.at[i - 1], static_cast<const Key&>(keys.at[i])))
+        heads |= Mask{1} << i;
     }
   }
   return heads;

@@ -1,13 +1,13 @@
 #pragma once
 
-// How a tile learns the summary of all the input before it: where its outputs go, and the sum so far
-// of the run that reaches into it.
+// How a tile learns the summary of all the input before it: where its outputs go, and the sum so
+// far of the run that reaches into it.
 //
 // 32 tiles make a group, and 32 groups a stage. Every tile publishes its own summary; the last of a
-// group also publishes the group's, or at the end of a stage that of all the input so far. So a tile
-// reads two windows of up to 32 records: its group's earlier tiles, and its stage's earlier groups
-// after the end of the stage before. Which records it joins, and in what shape, depends on its place
-// alone and never on timing, so float sums repeat.
+// group also publishes the group's, or at the end of a stage that of all the input so far. So a
+// tile reads two windows of up to 32 records: its group's earlier tiles, and its stage's earlier
+// groups after the end of the stage before. Which records it joins, and in what shape, depends on
+// its place alone and never on timing, so float sums repeat.
 
 #include <cupola/detail/by_key/ring.cuh>
 #include <cupola/detail/by_key/summary.cuh>
@@ -60,7 +60,8 @@ class look_back {
     if (lane_id() == warp_size - 1) new (before_warp_ + warp_ + 1) in_group(up_to_lane);
   }
 
-  /// The first warp publishes the tile's summary, and works out what the group holds before each warp.
+  /// The first warp publishes the tile's summary, and works out what the group holds before each
+  /// warp.
   template <class Op>
   CUPOLA_DEVICE void join_tiles(bool has_successor, const Sum& filler, Op& op) const {
     if (warp_ != 0) return;
@@ -76,7 +77,8 @@ class look_back {
       up_to_warp = join(before_tile, up_to_warp, op);
       if (lane == 0) new (before_warp_) in_group(before_tile);
     }
-    if (speaks && ends_group() && !ends_stage()) notices_.groups.publish(group(), widened(up_to_warp));
+    if (speaks && ends_group() && !ends_stage())
+      notices_.groups.publish(group(), widened(up_to_warp));
     __syncwarp();
     if (lane < Warps) new (before_warp_ + 1 + lane) in_group(up_to_warp);
   }
@@ -91,14 +93,16 @@ class look_back {
 
   template <class Op>
   CUPOLA_DEVICE void publish_stage(const Sum& filler, Op& op) const {
-    if (ends_stage() && threadIdx.x == 0) notices_.groups.publish(group(), before(Warps, filler, op));
+    if (ends_stage() && threadIdx.x == 0)
+      notices_.groups.publish(group(), before(Warps, filler, op));
   }
 
   /// The summary of all the input before a warp of this tile, or with `Warps` up to the tile's end.
   template <class Op>
   CUPOLA_DEVICE in_input before(int warp, const Sum& filler, Op& op) const {
     if (warp == 0 && siblings() == 0) return elders() != 0 ? *before_group_ : in_input{0, filler};
-    return elders() != 0 ? join(*before_group_, before_warp_[warp], op) : widened(before_warp_[warp]);
+    return elders() != 0 ? join(*before_group_, before_warp_[warp], op)
+                         : widened(before_warp_[warp]);
   }
 
  private:
@@ -109,7 +113,8 @@ class look_back {
   // The sizes of the two windows.
   CUPOLA_DEVICE int siblings() const { return static_cast<int>(tile_ % board::group_tiles); }
   CUPOLA_DEVICE int elders() const {
-    return static_cast<int>(group() % board::stage_groups) + (group() >= board::stage_groups ? 1 : 0);
+    return static_cast<int>(group() % board::stage_groups) +
+           (group() >= board::stage_groups ? 1 : 0);
   }
 
   CUPOLA_DEVICE bool ends_group() const { return (tile_ + 1) % board::group_tiles == 0; }

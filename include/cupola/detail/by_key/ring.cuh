@@ -13,14 +13,14 @@ namespace detail::by_key {
 ///
 /// Each 64-bit word of a record holds a 16-bit tag, 16 bits of the count and 32 of the sum. So a
 /// reader knows from the words alone that they are there, and nobody needs a fence. Each lap of the
-/// ring takes the next tag, and so does each call that reuses the memory, which therefore seldom has
-/// to be cleared.
+/// ring takes the next tag, and so does each call that reuses the memory, which therefore seldom
+/// has to be cleared.
 template <class Count, class Sum>
 struct ring {
   using record = summary<Count, Sum>;
 
   /// An even number, since they move in pairs.
-  static constexpr unsigned words = (std::max(sizeof(Count) * 2, sizeof(Sum)) + 7) / 8 * 2;
+  static constexpr unsigned words = ((std::max)(sizeof(Count) * 2, sizeof(Sum)) + 7) / 8 * 2;
 
   /// Neighbouring records are written and polled at the same time, which is slow on a shared line.
   /// So they lie this many places apart, and later ones fill the gaps.
@@ -34,13 +34,16 @@ struct ring {
     unsigned low[words] = {};
     memcpy(low, &value.tail, sizeof(Sum));
     const auto high = [&](unsigned i) {
-      return tag(index) | (i < sizeof(Count) / 2 ? static_cast<std::uint16_t>(value.heads >> 16 * i) : 0U);
+      return tag(index) |
+             (i < sizeof(Count) / 2 ? static_cast<std::uint16_t>(value.heads >> 16 * i) : 0U);
     };
 #pragma unroll
     for (unsigned i = 0; i < words; i += 2) {
-      asm volatile("{ .reg .b64 a, b; mov.b64 a, {%1, %2}; mov.b64 b, {%3, %4}; st.relaxed.gpu.global.v2.b64 [%0], {a, b}; }"
-                   :
-                   : "l"(place(index) + i), "r"(low[i]), "r"(high(i)), "r"(low[i + 1]), "r"(high(i + 1)));
+      asm volatile(
+          "{ .reg .b64 a, b; mov.b64 a, {%1, %2}; mov.b64 b, {%3, %4}; "
+          "st.relaxed.gpu.global.v2.b64 [%0], {a, b}; }"
+          :
+          : "l"(place(index) + i), "r"(low[i]), "r"(high(i)), "r"(low[i + 1]), "r"(high(i + 1)));
     }
   }
 
@@ -64,9 +67,11 @@ struct ring {
     unsigned high[words];
 #pragma unroll
     for (unsigned i = 0; i < words; i += 2) {
-      asm volatile("{ .reg .b64 a, b; ld.relaxed.gpu.global.v2.b64 {a, b}, [%4]; mov.b64 {%0, %1}, a; mov.b64 {%2, %3}, b; }"
-                   : "=r"(low[i]), "=r"(high[i]), "=r"(low[i + 1]), "=r"(high[i + 1])
-                   : "l"(place(index) + i));
+      asm volatile(
+          "{ .reg .b64 a, b; ld.relaxed.gpu.global.v2.b64 {a, b}, [%4]; mov.b64 {%0, %1}, a; "
+          "mov.b64 {%2, %3}, b; }"
+          : "=r"(low[i]), "=r"(high[i]), "=r"(low[i + 1]), "=r"(high[i + 1])
+          : "l"(place(index) + i));
     }
     unsigned mismatch = 0;
     value.heads = 0;

@@ -81,7 +81,9 @@ class staging {
   static constexpr int pieces = size * int{sizeof(T)} / 16;
 
   CUPOLA_DEVICE uint4* piece_at(int index) { return reinterpret_cast<uint4*>(bytes_) + index; }
-  CUPOLA_DEVICE void put(int index, const T& item) { new (reinterpret_cast<T*>(bytes_) + index) T(item); }
+  CUPOLA_DEVICE void put(int index, const T& item) {
+    new (reinterpret_cast<T*>(bytes_) + index) T(item);
+  }
 
   CUPOLA_DEVICE void copy_pieces(const T* input) {
     const int lane = lane_id();
@@ -98,7 +100,8 @@ class staging {
     const int whole = valid / in_a_piece;
 #pragma unroll 1
     for (int i = lane_id(); i < pieces; i += warp_size) {
-      if (i != whole) start_copy(piece_at(i), reinterpret_cast<const uint4*>(input) + (i < whole ? i : 0));
+      if (i != whole)
+        start_copy(piece_at(i), reinterpret_cast<const uint4*>(input) + (i < whole ? i : 0));
     }
     const int item = whole * in_a_piece + lane_id();
     if (lane_id() < in_a_piece) put(item, input[item < valid ? item : 0]);
@@ -106,7 +109,8 @@ class staging {
 
   template <class Input>
   CUPOLA_DEVICE void gather(Input input, int valid) {
-    constexpr int batch = Items > 20 ? (Items + 1) / 2 : Items;  // loads that are under way together
+    constexpr int batch =
+        Items > 20 ? (Items + 1) / 2 : Items;  // loads that are under way together
 #pragma unroll 1
     for (int first = lane_id(); first < size; first += batch * warp_size) {
       raw_array<T, batch> items;
@@ -123,7 +127,8 @@ class staging {
     }
   }
 
-  alignas(16) alignas(T) alignas(Spare) char bytes_[size * (sizeof(T) > sizeof(Spare) ? sizeof(T) : sizeof(Spare))];
+  alignas(16) alignas(T) alignas(
+      Spare) char bytes_[size * (sizeof(T) > sizeof(Spare) ? sizeof(T) : sizeof(Spare))];
 };
 
 }  // namespace detail::by_key

@@ -22,8 +22,10 @@ CUPOLA_DEVICE summary<Count, Sum> from_below(const summary<Count, Sum>& mine, un
 
 /// The summary of two neighbouring stretches. `op` is called only within a run.
 template <class Count, class OtherCount, class Sum, class Op>
-CUPOLA_DEVICE summary<Count, Sum> join(const summary<Count, Sum>& left, const summary<OtherCount, Sum>& right, Op& op) {
-  return {static_cast<Count>(left.heads + right.heads), right.heads != 0 ? right.tail : static_cast<Sum>(op(left.tail, right.tail))};
+CUPOLA_DEVICE summary<Count, Sum> join(const summary<Count, Sum>& left,
+                                       const summary<OtherCount, Sum>& right, Op& op) {
+  return {static_cast<Count>(left.heads + right.heads),
+          right.heads != 0 ? right.tail : static_cast<Sum>(op(left.tail, right.tail))};
 }
 
 /// Gives each of the first `Lanes` lanes the summary of the stretches up to and including its own.

@@ -32,9 +32,9 @@ class output_share {
     }
   }
 
-  template <class Write>
-  void flush(Output place, Write write) {
-    for (std::size_t i = 0; i < held_.size(); ++i) write(advanced(place, i), T(std::move(held_[i])));
+  void flush(Output place) {
+    for (std::size_t i = 0; i < held_.size(); ++i)
+      by_key::write(advanced(place, i), T(std::move(held_[i])));
     held_.clear();
   }
 
@@ -58,7 +58,7 @@ std::size_t reduce_in_parallel(const Arguments& all) {
   };
   // Jobs leave the pipeline in order, so they can take turns at these. Four for each thread keep it
   // busy while an earlier chunk holds up a serial step.
-  std::vector<job> jobs(std::min(4 * threads, all.size / chunk_size + 1));
+  std::vector<job> jobs((std::min)(4 * threads, all.size / chunk_size + 1));
   std::size_t started = 0;
   std::size_t runs = 0;
   Sum open = as_sum<Sum>(all.values);  // the first chunk replaces it
@@ -84,8 +84,8 @@ std::size_t reduce_in_parallel(const Arguments& all) {
   };
   const auto join = [&](job* j) {
     const auto values_out = advanced(all.values_out, j->runs_before);
-    j->keys.flush(advanced(all.keys_out, j->runs_before), [](auto out, const key& k) { *out = k; });
-    j->sums.flush(values_out, [](auto out, Sum sum) { write_sum(out, std::move(sum)); });
+    j->keys.flush(advanced(all.keys_out, j->runs_before));
+    j->sums.flush(values_out);
     j->work->join(open, values_out);
   };
 
@@ -100,7 +100,7 @@ std::size_t reduce_in_parallel(const Arguments& all) {
                              tbb::make_filter<job*, job*>(parallel, reduce) &
                              tbb::make_filter<job*, void>(serial, join),
                          context);
-  write_sum(advanced(all.values_out, runs - 1), std::move(open));
+  by_key::write(advanced(all.values_out, runs - 1), std::move(open));
   return runs;
 }
 

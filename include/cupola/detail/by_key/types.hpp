@@ -41,7 +41,8 @@ template <class Op>
 inline constexpr bool is_plus = std::is_same_v<Op, plus> || std::is_same_v<Op, std::plus<>>;
 
 template <class Equal>
-inline constexpr bool is_equal_to = std::is_same_v<Equal, equal_to> || std::is_same_v<Equal, std::equal_to<>>;
+inline constexpr bool is_equal_to =
+    std::is_same_v<Equal, equal_to> || std::is_same_v<Equal, std::equal_to<>>;
 
 template <class Iterator>
 using value_t = std::remove_cv_t<typename std::iterator_traits<Iterator>::value_type>;
@@ -87,8 +88,10 @@ constexpr auto start_type() {
   } else {
     // The output itself is the only name for an integer of over 64 bits.
     using widest = std::conditional_t<wraps<Output>, Output, std::int64_t>;
-    using wide = typename decltype(at_least<sizeof(Output), std::int16_t, std::int32_t, std::int64_t, widest>())::type;
-    return std::conditional_t<std::is_signed_v<Value>, std::make_signed<wide>, std::make_unsigned<wide>>{};
+    using wide = typename decltype(at_least<sizeof(Output), std::int16_t, std::int32_t,
+                                            std::int64_t, widest>())::type;
+    return std::conditional_t<std::is_signed_v<Value>, std::make_signed<wide>,
+                              std::make_unsigned<wide>>{};
   }
 }
 
@@ -114,9 +117,9 @@ constexpr auto sum_type() {
 template <class Named, class Op, class Values, class ValuesOut>
 using sum_t = typename decltype(sum_type<Named, Op, value_t<Values>, value_t<ValuesOut>>())::type;
 
-/// What to cast a sum to for writing: an output that is no number does its own converting.
-template <class Sum, class ValuesOut>
-using written_t = std::conditional_t<is_number<value_t<ValuesOut>>, value_t<ValuesOut>, Sum&&>;
+/// What to cast a `T` to for writing: an output that is no number does its own converting.
+template <class T, class Output>
+using written_t = std::conditional_t<is_number<value_t<Output>>, value_t<Output>, T&&>;
 
 }  // namespace detail::by_key
 }  // namespace CUPOLA_ABI

@@ -23,7 +23,9 @@ inline constexpr std::size_t most_scratch = std::size_t{1} << 20;
 /// Lets this thread allocate and query while another stream is being captured.
 class relaxed_capture {
  public:
-  relaxed_capture() { check(cudaThreadExchangeStreamCaptureMode(&mode_), "cudaThreadExchangeStreamCaptureMode"); }
+  relaxed_capture() {
+    check(cudaThreadExchangeStreamCaptureMode(&mode_), "cudaThreadExchangeStreamCaptureMode");
+  }
   relaxed_capture(const relaxed_capture&) = delete;
   relaxed_capture& operator=(const relaxed_capture&) = delete;
   ~relaxed_capture() { forget(cudaThreadExchangeStreamCaptureMode(&mode_)); }
@@ -50,7 +52,8 @@ class workspace_lease {
     if (found == all.end()) {
       const relaxed_capture relaxed;
       found = std::find_if(all.begin(), all.end(), [&](const workspace& w) {
-        return w.context == wanted.context && (w.last_use == nullptr || is_done(cudaEventQuery(w.last_use), "cudaEventQuery"));
+        return w.context == wanted.context &&
+               (w.last_use == nullptr || is_done(cudaEventQuery(w.last_use), "cudaEventQuery"));
       });
       if (found == all.end()) found = all.insert(all.end(), wanted);
       found->stream = wanted.stream;
@@ -74,11 +77,13 @@ class workspace_lease {
   /// `most_scratch` bytes of device memory, for work that is about to be enqueued.
   void* memory() {
     if (mine().last_use == nullptr) {
-      check(cudaEventCreateWithFlags(&mine().last_use, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+      check(cudaEventCreateWithFlags(&mine().last_use, cudaEventDisableTiming),
+            "cudaEventCreateWithFlags");
     }
     if (mine().memory == nullptr) {
       const relaxed_capture relaxed;
-      check(cudaMalloc(&mine().memory, most_scratch), "cudaMalloc of scratch for cupola::reduce_by_key");
+      check(cudaMalloc(&mine().memory, most_scratch),
+            "cudaMalloc of scratch for cupola::reduce_by_key");
     }
     in_use_ = true;
     return mine().memory;
@@ -97,7 +102,9 @@ class workspace_lease {
   std::uint64_t* count() {
     if (mine().count == nullptr) {
       const relaxed_capture relaxed;
-      check(cudaHostAlloc(reinterpret_cast<void**>(&mine().count), sizeof(std::uint64_t), cudaHostAllocMapped), "cudaHostAlloc");
+      check(cudaHostAlloc(reinterpret_cast<void**>(&mine().count), sizeof(std::uint64_t),
+                          cudaHostAllocMapped),
+            "cudaHostAlloc");
     }
     return mine().count;
   }

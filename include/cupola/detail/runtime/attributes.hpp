@@ -14,7 +14,7 @@ struct attribute {
 };
 
 // A row declares an attribute's name and its type together, so that the two cannot drift apart.
-#define CUPOLA_ROW(type, name, enumerator) \
+#define CUPOLA_ROW(type, name, enumerator)    \
   static type type_of(attribute<enumerator>); \
   static constexpr attribute<enumerator> name {}
 
@@ -101,22 +101,26 @@ struct attribute_table {
   CUPOLA_ROW(bool, stream_priorities_supported, cudaDevAttrStreamPrioritiesSupported);
   CUPOLA_ROW(bool, global_l1_cache_supported, cudaDevAttrGlobalL1CacheSupported);
   CUPOLA_ROW(bool, local_l1_cache_supported, cudaDevAttrLocalL1CacheSupported);
-  CUPOLA_ROW(int, max_shared_memory_per_multiprocessor, cudaDevAttrMaxSharedMemoryPerMultiprocessor);
+  CUPOLA_ROW(int, max_shared_memory_per_multiprocessor,
+             cudaDevAttrMaxSharedMemoryPerMultiprocessor);
   CUPOLA_ROW(int, max_registers_per_multiprocessor, cudaDevAttrMaxRegistersPerMultiprocessor);
   CUPOLA_ROW(bool, managed_memory, cudaDevAttrManagedMemory);
   CUPOLA_ROW(bool, is_multi_gpu_board, cudaDevAttrIsMultiGpuBoard);
   CUPOLA_ROW(int, multi_gpu_board_group_id, cudaDevAttrMultiGpuBoardGroupID);
   CUPOLA_ROW(bool, host_native_atomic_supported, cudaDevAttrHostNativeAtomicSupported);
-  CUPOLA_ROW(int, single_to_double_precision_perf_ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio);
+  CUPOLA_ROW(int, single_to_double_precision_perf_ratio,
+             cudaDevAttrSingleToDoublePrecisionPerfRatio);
   CUPOLA_ROW(bool, pageable_memory_access, cudaDevAttrPageableMemoryAccess);
   CUPOLA_ROW(bool, concurrent_managed_access, cudaDevAttrConcurrentManagedAccess);
   CUPOLA_ROW(bool, compute_preemption_supported, cudaDevAttrComputePreemptionSupported);
-  CUPOLA_ROW(bool, can_use_host_pointer_for_registered_mem, cudaDevAttrCanUseHostPointerForRegisteredMem);
+  CUPOLA_ROW(bool, can_use_host_pointer_for_registered_mem,
+             cudaDevAttrCanUseHostPointerForRegisteredMem);
   CUPOLA_ROW(bool, cooperative_launch, cudaDevAttrCooperativeLaunch);
   CUPOLA_ROW(int, max_shared_memory_per_block_optin, cudaDevAttrMaxSharedMemoryPerBlockOptin);
   CUPOLA_ROW(bool, can_flush_remote_writes, cudaDevAttrCanFlushRemoteWrites);
   CUPOLA_ROW(bool, host_register_supported, cudaDevAttrHostRegisterSupported);
-  CUPOLA_ROW(bool, pageable_memory_access_uses_host_page_tables, cudaDevAttrPageableMemoryAccessUsesHostPageTables);
+  CUPOLA_ROW(bool, pageable_memory_access_uses_host_page_tables,
+             cudaDevAttrPageableMemoryAccessUsesHostPageTables);
   CUPOLA_ROW(bool, direct_managed_mem_access_from_host, cudaDevAttrDirectManagedMemAccessFromHost);
   CUPOLA_ROW(int, max_blocks_per_multiprocessor, cudaDevAttrMaxBlocksPerMultiprocessor);
   CUPOLA_ROW(int, max_persisting_l2_cache_size, cudaDevAttrMaxPersistingL2CacheSize);
@@ -124,14 +128,19 @@ struct attribute_table {
   CUPOLA_ROW(int, reserved_shared_memory_per_block, cudaDevAttrReservedSharedMemoryPerBlock);
   CUPOLA_ROW(bool, sparse_cuda_array_supported, cudaDevAttrSparseCudaArraySupported);
   CUPOLA_ROW(bool, host_register_read_only_supported, cudaDevAttrHostRegisterReadOnlySupported);
-  CUPOLA_ROW(bool, timeline_semaphore_interop_supported, cudaDevAttrTimelineSemaphoreInteropSupported);
+  CUPOLA_ROW(bool, timeline_semaphore_interop_supported,
+             cudaDevAttrTimelineSemaphoreInteropSupported);
   CUPOLA_ROW(bool, memory_pools_supported, cudaDevAttrMemoryPoolsSupported);
   CUPOLA_ROW(bool, gpu_direct_rdma_supported, cudaDevAttrGPUDirectRDMASupported);
-  CUPOLA_ROW(unsigned, gpu_direct_rdma_flush_writes_options, cudaDevAttrGPUDirectRDMAFlushWritesOptions);
-  CUPOLA_ROW(cudaGPUDirectRDMAWritesOrdering, gpu_direct_rdma_writes_ordering, cudaDevAttrGPUDirectRDMAWritesOrdering);
-  CUPOLA_ROW(unsigned, memory_pool_supported_handle_types, cudaDevAttrMemoryPoolSupportedHandleTypes);
+  CUPOLA_ROW(unsigned, gpu_direct_rdma_flush_writes_options,
+             cudaDevAttrGPUDirectRDMAFlushWritesOptions);
+  CUPOLA_ROW(cudaGPUDirectRDMAWritesOrdering, gpu_direct_rdma_writes_ordering,
+             cudaDevAttrGPUDirectRDMAWritesOrdering);
+  CUPOLA_ROW(unsigned, memory_pool_supported_handle_types,
+             cudaDevAttrMemoryPoolSupportedHandleTypes);
   CUPOLA_ROW(bool, cluster_launch, cudaDevAttrClusterLaunch);
-  CUPOLA_ROW(bool, deferred_mapping_cuda_array_supported, cudaDevAttrDeferredMappingCudaArraySupported);
+  CUPOLA_ROW(bool, deferred_mapping_cuda_array_supported,
+             cudaDevAttrDeferredMappingCudaArraySupported);
   CUPOLA_ROW(bool, ipc_event_support, cudaDevAttrIpcEventSupport);
   CUPOLA_ROW(int, mem_sync_domain_count, cudaDevAttrMemSyncDomainCount);
 #if CUDART_VERSION < 13000
@@ -159,7 +168,8 @@ struct attribute_table {
 #endif
 #if CUDART_VERSION >= 13000
   CUPOLA_ROW(bool, host_memory_pools_supported, cudaDevAttrHostMemoryPoolsSupported);
-  CUPOLA_ROW(bool, only_partial_host_native_atomic_supported, cudaDevAttrOnlyPartialHostNativeAtomicSupported);
+  CUPOLA_ROW(bool, only_partial_host_native_atomic_supported,
+             cudaDevAttrOnlyPartialHostNativeAtomicSupported);
 #endif
 };
 

@@ -78,25 +78,24 @@ inline context primary_context(int device) {
 /// context on device 0 if the thread has none, even to work on another device's stream.
 class context_guard {
  public:
-  explicit context_guard(context target) : active_(target != nullptr) {
-    if (!active_) return;
+  /// `always_restores` also undoes any switch that the scope itself makes.
+  explicit context_guard(context target, bool always_restores = false) {
+    if (target == nullptr) return;
     previous_ = current_context();
     if (previous_ != target) driver().set_current(target);
+    restores_ = always_restores || previous_ != target;
   }
 
   context_guard(const context_guard&) = delete;
   context_guard& operator=(const context_guard&) = delete;
 
   ~context_guard() {
-    context current = nullptr;
-    if (active_ && (driver().get_current.attempt(&current) != cudaSuccess || current != previous_)) {
-      static_cast<void>(driver().set_current.attempt(previous_));
-    }
+    if (restores_) static_cast<void>(driver().set_current.attempt(previous_));
   }
 
  private:
-  bool active_;
   context previous_ = nullptr;
+  bool restores_ = false;
 };
 
 }  // namespace detail

@@ -3,7 +3,7 @@
 #include <cupola/version.hpp>
 
 #include <cstddef>
-#include <iterator>
+#include <string>  // for the iterator tags, at a fraction of the compile time of <iterator>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {

@@ -12,7 +12,8 @@ namespace detail {
 inline cudaError_t destroy(cudaStream_t stream) noexcept { return cudaStreamDestroy(stream); }
 inline cudaError_t destroy(cudaEvent_t event) noexcept { return cudaEventDestroy(event); }
 
-/// The sole owner of a stream or an event. It remembers the context, since no call tells an event's.
+/// The sole owner of a stream or an event. It remembers the context, since no call tells an
+/// event's.
 template <class Handle>
 class owned {
  public:
