@@ -32,14 +32,12 @@ case $command in
     exec "$root/build/examples/bin/profile" "${@-$root/LICENSE}"
     ;;
   test)
-    provide_compilers
-    provide_libraries
-    provide_catch2
+    provide_test_tools
     build test
     cd "$root"
-    ctest --preset test --parallel 2 "$@"
-    skipped=$(grep -c '^Skip regular expression found\|^Skip Reason' build/test/Testing/Temporary/LastTest.log || true)
-    echo "$skipped tests skipped for want of a GPU"
+    # One at a time, as some GPU tests need the whole card.
+    ctest --preset test "$@" | tee build/test/results.txt
+    echo "$(grep -c '\*\*\*Skipped' build/test/results.txt) tests were skipped for want of a GPU."
     ;;
   bench)
     name=atomics
@@ -48,6 +46,17 @@ case $command in
     provide_libraries
     build bench "bench_$name"
     exec "$root/build/bench/bin/bench_$name" "$@"
+    ;;
+  matrix)
+    # shellcheck source=cmake/matrix.sh
+    source "$root/cmake/matrix.sh"
+    provide_test_tools
+    (($#)) || set -- "${!toolchains[@]}"
+    for name; do build_with "$name"; done
+    ;;
+  figures)
+    provide_python
+    "$deps/python/bin/python" "$root/bench/figures.py"
     ;;
   *) usage ;;
 esac

@@ -2,8 +2,8 @@
 # Finds what development needs. What is missing goes into .deps/, from conda-forge.
 # Source this with $root set to the checkout.
 
-deps=$root/.deps
-PATH=$PATH:$deps/cmake/bin:$deps/ninja/bin:$deps/cuda/bin:$deps/sass/bin
+deps=${root:?}/.deps
+for tool in cmake ninja cuda sass lint; do PATH=$PATH:$deps/$tool/bin; done
 export CMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH:+$CMAKE_PREFIX_PATH:}$deps/catch2:$deps/tbb
 
 have() { command -v "$1" >/dev/null; }
@@ -21,24 +21,36 @@ provide() {
   touch "$folder/.complete"
 }
 
+# provide_toolkit FOLDER VERSION. Clang wants a header of cuRAND's.
+provide_toolkit() {
+  provide "$1" "the CUDA Toolkit ($2)" cuda-nvcc-impl cuda-nvrtc-dev libcurand-dev "cuda-version=$2"
+}
+
 provide_compilers() {
   have c++ || missing "a C++17 compiler, such as g++"
   have cmake || provide cmake "CMake 3.25 or later" cmake
   have ninja || provide ninja Ninja ninja
-  have nvcc || provide cuda "the CUDA Toolkit" cuda-nvcc-impl cuda-nvrtc-dev cuda-version=13.0
+  have nvcc || provide_toolkit cuda 13.0
   # The GPU at hand, or Hopper if there is none.
   export CUDAARCHS=${CUDAARCHS:-$(nvidia-smi -L &>/dev/null && echo native || echo 90)}
 }
 
-# These versions link with g++ 12 and later, where newer builds need conda's own libstdc++.
+# Newer builds of TBB and Catch2 need conda's own libstdc++; these link with that of g++ 12 and later.
 provide_libraries() {
   have_header oneapi/tbb.h || provide tbb oneTBB --no-deps tbb=2021.9 tbb-devel=2021.9
   have cuobjdump || provide sass "cuobjdump and nvdisasm" --no-deps cuda-cuobjdump=13.0 cuda-nvdisasm=13.0
 }
 
-provide_catch2() {
+provide_test_tools() {
+  provide_compilers
+  provide_libraries
+  have clang-format || provide_linters clang-format
   # Without micromamba, CMake fetches it.
   if have micromamba && ! have_header catch2/catch_all.hpp; then
     provide catch2 Catch2 --no-deps catch2=3.6.0
   fi
 }
+
+# Pinned, since each version has opinions of its own. Clang 22 also compiles CUDA, given CMake 4.
+provide_linters() { provide lint "${1:-clang 22 and its tools}" clangxx=22 clang-tools=22 cmake=4; }
+provide_python() { provide python "Python with matplotlib, ruff and mypy" matplotlib-base ruff mypy; }

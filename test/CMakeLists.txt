@@ -56,6 +56,7 @@ endfunction()
 add_subdirectory(atomic)
 add_subdirectory(by_key)
 add_subdirectory(runtime)
+add_subdirectory(build)
 
 if(examples IN_LIST CUPOLA_BUILD)
   add_suite(examples SOURCES examples.cpp LINK with_cuda)
