@@ -13,3 +13,9 @@ set_target_properties(bench_atomics_cpu PROPERTIES CXX_STANDARD 20)  # for std::
 add_executable(bench_by_key_cpu by_key_cpu.cpp)
 target_link_libraries(bench_by_key_cpu PRIVATE cupola::tbb toolkit_headers)
 target_compile_definitions(bench_by_key_cpu PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_TBB)
+
+find_program(CUPOLA_CUOBJDUMP cuobjdump REQUIRED)
+cmake_path(GET CUPOLA_CUOBJDUMP PARENT_PATH tools)
+add_executable(bench_compile compile.cpp)
+target_compile_definitions(bench_compile PRIVATE CUPOLA_DIR="${PROJECT_SOURCE_DIR}/include"
+  TOOLS_DIR="${CUDAToolkit_BIN_DIR}:${tools}")

@@ -21,16 +21,26 @@ provide() {
   touch "$folder/.complete"
 }
 
-# provide_toolkit FOLDER VERSION. Clang wants a header of cuRAND's.
-provide_toolkit() {
-  provide "$1" "the CUDA Toolkit ($2)" cuda-nvcc-impl cuda-nvrtc-dev libcurand-dev "cuda-version=$2"
+# provide_toolkit FOLDER VERSION [PACKAGE...]
+provide_toolkit() { provide "$1" "the CUDA Toolkit ($2)" cuda-nvcc-impl "cuda-version=$2" "${@:3}"; }
+
+# Sets $clang_flags. Clang wants a header of cuRAND's, and a toolkit laid out as NVIDIA's installer
+# does it. The last flags make it use the machine's C++ library and not conda's.
+provide_clang() {
+  local toolkit=$deps/cuda-clang
+  provide_linters
+  provide_toolkit cuda-clang 12.9 libcurand-dev cuda-nvrtc-dev
+  ln -sfn "$toolkit"/targets/*/include "$toolkit/include"
+  # shellcheck disable=SC2034
+  clang_flags=(--cuda-path="$toolkit" --ptxas-path="$toolkit/bin/ptxas"
+    --target="$(c++ -dumpmachine)" --sysroot=/ --gcc-toolchain=/usr)
 }
 
 provide_compilers() {
   have c++ || missing "a C++17 compiler, such as g++"
   have cmake || provide cmake "CMake 3.25 or later" cmake
   have ninja || provide ninja Ninja ninja
-  have nvcc || provide_toolkit cuda 13.0
+  have nvcc || provide_toolkit cuda 13.0 cuda-nvrtc-dev
   # The GPU at hand, or Hopper if there is none.
   export CUDAARCHS=${CUDAARCHS:-$(nvidia-smi -L &>/dev/null && echo native || echo 90)}
 }
@@ -54,3 +64,7 @@ provide_test_tools() {
 # Pinned, since each version has opinions of its own. Clang 22 also compiles CUDA, given CMake 4.
 provide_linters() { provide lint "${1:-clang 22 and its tools}" clangxx=22 clang-tools=22 cmake=4; }
 provide_python() { provide python "Python with matplotlib, ruff and mypy" matplotlib-base ruff mypy; }
+provide_checkers() {
+  provide_python
+  provide checkers "shellcheck and actionlint" shellcheck actionlint
+}

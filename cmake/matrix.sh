@@ -12,20 +12,22 @@ declare -A toolchains=(
 
 # build_with NAME [TARGET...] builds in build/NAME. With no target it builds all the tests and runs them.
 build_with() {
-  local name=$1 version standard gpu every_gpu cmake=cmake
+  local name=$1 version standard gpu every_gpu toolkit options cmake=cmake
   shift
   read -r version standard gpu every_gpu <<<"${toolchains[$name]:?no such toolchain; there are ${!toolchains[*]}}"
-  provide_toolkit "cuda-$version" "$version"
-  local toolkit=${deps:?}/cuda-$version
-  local options=(-DCMAKE_CUDA_COMPILER="$toolkit/bin/nvcc")
   if [[ $name == clang ]]; then
-    provide_linters
-    cmake=$deps/lint/bin/cmake
-    options=(-DCMAKE_CUDA_COMPILER="$deps/lint/bin/clang++" -DCMAKE_CUDA_COMPILER_TOOLKIT_ROOT="$toolkit")
+    provide_clang
+    cmake=${deps:?}/lint/bin/cmake toolkit=$deps/cuda-clang
+    options=(-DCMAKE_CUDA_COMPILER="$deps/lint/bin/clang++" -DCMAKE_CUDA_FLAGS="${clang_flags[*]:?}")
+  else
+    provide_toolkit "$name" "$version"
+    toolkit=$deps/$name
+    options=(-DCMAKE_CUDA_COMPILER="$toolkit/bin/nvcc")
   fi
   "$cmake" -S "${root:?}" -B "$root/build/$name" --preset test --log-level=WARNING "${options[@]}" \
-    -DCUPOLA_BUILD="examples;test" -DCUDAToolkit_ROOT="$toolkit" -DCUPOLA_EVERY_GPU="$every_gpu" \
+    -DCUPOLA_BUILD="examples;test" -DCUDAToolkit_ROOT="$toolkit" -DCUDAToolkit_NVCC_EXECUTABLE="$toolkit/bin/nvcc"\
+    -DCUPOLA_EVERY_GPU="$every_gpu" \
     -DCMAKE_CUDA_ARCHITECTURES="$gpu" -DCMAKE_{CXX,CUDA}_STANDARD="$standard" >/dev/null
-  "$cmake" --build "$root/build/$name" --parallel "$(nproc)" --target "${@:-all}"
+  "$cmake" --build "$root/build/$name" --parallel "$(nproc)" --target "${@:-all}" -- -k 0
   (($#)) || ctest --test-dir "$root/build/$name" --output-on-failure --progress
 }

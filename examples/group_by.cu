@@ -8,14 +8,11 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <functional>
 #include <vector>
 
 struct greater_of {
   __host__ __device__ int operator()(int a, int b) const { return a < b ? b : a; }
-};
-
-struct same_shop {
-  __host__ __device__ bool operator()(int a, int b) const { return a == b; }
 };
 
 int main() try {
@@ -34,7 +31,7 @@ int main() try {
 
   thrust::device_vector<int> largest(groups.size());
   cupola::reduce_by_key(cudaStreamLegacy, shops.begin(), shops.end(), items.begin(),
-                        thrust::make_discard_iterator(), largest.begin(), same_shop{},
+                        thrust::make_discard_iterator(), largest.begin(), std::equal_to<>{},
                         greater_of{});
 
   for (std::size_t i = 0; i < groups.size(); ++i) {

@@ -49,7 +49,7 @@ function(add_misuse_tests source)
     set(name "misuse: ${family} ${CMAKE_MATCH_1}")
     add_test(NAME ${name} COMMAND_EXPAND_LISTS COMMAND ${command} -std=c++17 -D${CMAKE_MATCH_1}
       "-I$<JOIN:${directories},;-I>" ${CMAKE_CURRENT_SOURCE_DIR}/${source})
-    set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*(${CMAKE_MATCH_2})")
+    set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "(error|fatal)[^\n]*(${CMAKE_MATCH_2})")
   endforeach()
 endfunction()
 

@@ -63,9 +63,10 @@ class atomic_ref {
   static constexpr order seq_cst = cuda::memory_order_seq_cst;
 
  public:
-  CUPOLA_HOST_DEVICE explicit atomic_ref(T& object) noexcept
+  CUPOLA_HOST_DEVICE constexpr explicit atomic_ref(T& object) noexcept
       : object_(__builtin_addressof(object)) {
-    assert(reinterpret_cast<detail::uintptr_t>(object_) % required_alignment == 0 &&
+    assert((__builtin_is_constant_evaluated() ||
+            reinterpret_cast<detail::uintptr_t>(object_) % required_alignment == 0) &&
            "cupola::atomic_ref: the object is not aligned to its size");
   }
   explicit atomic_ref(T&&) = delete;
@@ -133,7 +134,7 @@ class atomic_ref {
   /// away; the last call is the one that takes effect.
   template <class Function>
   CUPOLA_HOST_DEVICE value_type fetch_update(Function function, order o = seq_cst) const noexcept {
-    return value(backend::update(writable(), detail::on_bits<value_type, Function>{function}, o));
+    return value(backend::template update<value_type>(writable(), function, o));
   }
 
   /// Returns once the object's bits differ from `old`. It polls, so it needs no notification.

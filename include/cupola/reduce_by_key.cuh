@@ -8,6 +8,7 @@
 #include <cupola/stream.hpp>
 
 #include <cstddef>
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -29,14 +30,14 @@ template <class Named, class Keys, class Values, class KeysOut, class ValuesOut,
 auto checked_for_gpu(std::size_t size, Keys keys, Values values, KeysOut keys_out,
                      ValuesOut values_out, Equal equal, Op op) {
   if constexpr (std::is_void_v<Named> && CUPOLA_IS_DEVICE_LAMBDA(Op)) {
-    static_cast<void>(check_guess<Op, sum_t<Named, Op, Values, ValuesOut>>);
+    static_cast<void>(check_guess<Op, gpu_sum_t<Named, Op, Values, ValuesOut>>);
   }
   return checked(size, unwrap_for_gpu(keys), unwrap_for_gpu(values), unwrap_for_gpu(keys_out),
-                 unwrap_for_gpu(values_out), equal, op);
+                 unwrap_for_gpu(values_out), by_key::for_gpu(equal), by_key::for_gpu(op));
 }
 
 /// What the two asynchronous forms share. `lent` may be null.
-template <class Named, class Keys, class CountOut, class... Rest>
+template <class Named, class Sum, class Keys, class CountOut, class... Rest>
 void reduce_async(stream_ref on, const scratch* lent, CountOut count_out, Keys keys_first,
                   Keys keys_last, Rest... rest) {
   auto* const count = unwrap_for_gpu(count_out);
@@ -49,16 +50,15 @@ void reduce_async(stream_ref on, const scratch* lent, CountOut count_out, Keys k
   if (size == 0) return launch(no_runs<std::remove_pointer_t<decltype(count)>>, 1, 1, on, count);
 
   auto all = checked_for_gpu<Named>(size, keys_first, rest...);
-  using sum = sum_of<Named, decltype(all)>;
   all.check_output("count_out", count);
-  if (lent == nullptr) return enqueue<sum>(on, all, count);
-  const std::size_t needed = plan<sum, decltype(all)>(size).scratch_size();
+  if (lent == nullptr) return enqueue<Sum>(on, all, count);
+  const std::size_t needed = plan<Sum, decltype(all)>(size).scratch_size();
   if (const std::size_t given = lent->data != nullptr ? lent->size : 0; given < needed) {
     throw std::invalid_argument("cupola::reduce_by_key_async: " + std::to_string(given) +
                                 " bytes of scratch, where " + std::to_string(needed) +
                                 " are needed");
   }
-  enqueue_with<sum>(lent->data, on, all, count);
+  enqueue_with<Sum>(lent->data, on, all, count);
 }
 
 }  // namespace detail::by_key
@@ -66,7 +66,7 @@ void reduce_async(stream_ref on, const scratch* lent, CountOut count_out, Keys k
 /// Runs after the stream's earlier work, and blocks until it is done. Returns the ends of the two
 /// outputs. It cannot be captured.
 template <class Accumulator = void, class Keys, class Values, class KeysOut, class ValuesOut,
-          class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus>
+          class Equal = std::equal_to<>, class Op = std::plus<>>
 std::pair<KeysOut, ValuesOut> reduce_by_key(stream_ref on, Keys keys_first, Keys keys_last,
                                             Values values_first, KeysOut keys_out,
                                             ValuesOut values_out, Equal equal = {}, Op op = {}) {
@@ -82,39 +82,42 @@ std::pair<KeysOut, ValuesOut> reduce_by_key(stream_ref on, Keys keys_first, Keys
     return {keys_out, values_out};
   }
   const std::size_t runs =
-      by_key::reduce_and_wait<by_key::sum_t<Accumulator, Op, Values, ValuesOut>>(
+      by_key::reduce_and_wait<by_key::gpu_sum_t<Accumulator, Op, Values, ValuesOut>>(
           on, by_key::checked_for_gpu<Accumulator>(size, keys_first, values_first, keys_out,
                                                    values_out, equal, op));
   return by_key::ends(keys_out, values_out, runs);
 }
 
 /// Only enqueues, and can be captured. The number of runs goes to `*count_out`, an integer that the
-/// device can write.
+/// device can write. A capture may add memory nodes, which keep a graph from being cloned, nested
+/// or instantiated twice at once; the next form adds none.
 template <class Accumulator = void, class Keys, class Values, class KeysOut, class ValuesOut,
-          class CountOut, class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus,
+          class CountOut, class Equal = std::equal_to<>, class Op = std::plus<>,
           std::enable_if_t<!std::is_same_v<Keys, scratch>, int> = 0>
 void reduce_by_key_async(stream_ref on, Keys keys_first, Keys keys_last, Values values_first,
                          KeysOut keys_out, ValuesOut values_out, CountOut count_out,
                          Equal equal = {}, Op op = {}) {
-  detail::by_key::reduce_async<Accumulator>(on, nullptr, count_out, keys_first, keys_last,
-                                            values_first, keys_out, values_out, equal, op);
+  detail::by_key::reduce_async<Accumulator,
+                               detail::by_key::gpu_sum_t<Accumulator, Op, Values, ValuesOut>>(
+      on, nullptr, count_out, keys_first, keys_last, values_first, keys_out, values_out, equal, op);
 }
 
 /// The same in the caller's scratch memory, so that it allocates nothing. Throws
 /// `std::invalid_argument` if that is less than `reduce_by_key_scratch_size` asks for.
 template <class Accumulator = void, class Keys, class Values, class KeysOut, class ValuesOut,
-          class CountOut, class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus>
+          class CountOut, class Equal = std::equal_to<>, class Op = std::plus<>>
 void reduce_by_key_async(stream_ref on, scratch memory, Keys keys_first, Keys keys_last,
                          Values values_first, KeysOut keys_out, ValuesOut values_out,
                          CountOut count_out, Equal equal = {}, Op op = {}) {
-  detail::by_key::reduce_async<Accumulator>(on, &memory, count_out, keys_first, keys_last,
-                                            values_first, keys_out, values_out, equal, op);
+  detail::by_key::reduce_async<Accumulator,
+                               detail::by_key::gpu_sum_t<Accumulator, Op, Values, ValuesOut>>(
+      on, &memory, count_out, keys_first, keys_last, values_first, keys_out, values_out, equal, op);
 }
 
 /// The bytes of scratch for a call with these arguments, and for any with the same types and fewer
 /// items. It is 1 MiB at most, and makes no CUDA call.
 template <class Accumulator = void, class Keys, class Values, class KeysOut, class ValuesOut,
-          class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus>
+          class Equal = std::equal_to<>, class Op = std::plus<>>
 std::size_t reduce_by_key_scratch_size(Keys keys_first, Keys keys_last, Values /*values_first*/,
                                        KeysOut /*keys_out*/, ValuesOut /*values_out*/,
                                        Equal /*equal*/ = {}, Op /*op*/ = {}) {
@@ -123,7 +126,7 @@ std::size_t reduce_by_key_scratch_size(Keys keys_first, Keys keys_last, Values /
   const std::size_t size = by_key::checked_size(keys_first, keys_last);
   return size == 0
              ? 0
-             : by_key::plan<by_key::sum_t<Accumulator, Op, Values, ValuesOut>, arguments>(size)
+             : by_key::plan<by_key::gpu_sum_t<Accumulator, Op, Values, ValuesOut>, arguments>(size)
                    .scratch_size();
 }
 

@@ -5,6 +5,7 @@
 #include <cupola/detail/by_key/cpu.hpp>
 
 #include <cstddef>
+#include <functional>
 #include <type_traits>
 #include <utility>
 
@@ -32,19 +33,18 @@ struct par_t;  // in <cupola/reduce_by_key_tbb.hpp>
 ///
 /// Throws `std::invalid_argument` if the range is reversed or an output starts inside an input.
 template <class Accumulator = void, class Where, class Keys, class Values, class KeysOut,
-          class ValuesOut, class Equal = detail::by_key::equal_to, class Op = detail::by_key::plus,
+          class ValuesOut, class Equal = std::equal_to<>, class Op = std::plus<>,
           std::enable_if_t<std::is_same_v<Where, seq_t> || std::is_same_v<Where, par_t>, int> = 0>
 std::pair<KeysOut, ValuesOut> reduce_by_key(Where /*where*/, Keys keys_first, Keys keys_last,
                                             Values values_first, KeysOut keys_out,
                                             ValuesOut values_out, Equal equal = {}, Op op = {}) {
   namespace by_key = detail::by_key;
-  using by_key::unwrap;
   const std::size_t size = by_key::checked_size(keys_first, keys_last);
   if (size == 0) return {keys_out, values_out};
+  const auto all = by_key::checked(size, by_key::unwrap(keys_first), by_key::unwrap(values_first),
+                                   by_key::unwrap(keys_out), by_key::unwrap(values_out), equal, op);
   const std::size_t runs =
-      Where::template reduce<by_key::sum_t<Accumulator, Op, Values, ValuesOut>>(
-          by_key::checked(size, unwrap(keys_first), unwrap(values_first), unwrap(keys_out),
-                          unwrap(values_out), equal, op));
+      Where::template reduce<by_key::sum_t<Accumulator, Op, Values, ValuesOut>>(all);
   return by_key::ends(keys_out, values_out, runs);
 }
 

@@ -91,6 +91,20 @@ TEST_CASE("a thousand milliseconds make a second") {
   CHECK(total == std::chrono::seconds(1));
 }
 
+struct colour {
+  std::uint8_t parts[4];
+  [[maybe_unused]] friend unsigned to_bits(const colour&) { return 0; }
+};
+
+TEST_CASE("a user's own to_bits is not mistaken for the library's") {
+  alignas(4) colour shade{{1, 2, 3, 4}};
+  atomic_ref(shade).fetch_update([](colour same) { return same; });
+  CHECK(shade.parts[3] == 4);
+}
+
+int global_counter = 0;
+[[maybe_unused]] constexpr atomic_ref<int> constant_ref(global_counter);
+
 TEST_CASE("wait blocks until the value changes") {
   std::uint8_t flag = 0;
   int message = 0;

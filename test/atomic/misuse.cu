@@ -4,9 +4,15 @@ struct alignas(16) wide {
   long data[2];
 };
 
+struct host_only {
+  int operator()(int v) const { return 2 * v; }
+};
+
 __global__ void misuse([[maybe_unused]] void* memory) {
 #if defined(WIDE_BEFORE_HOPPER)  // compile for sm_90 or later
   cupola::atomic_ref<wide>(*static_cast<wide*>(memory)).load();
+#elif defined(HOST_FUNCTION)  // fetch_update_needs_a_device_function
+  cupola::atomic_ref<int>(*static_cast<int*>(memory)).fetch_update(host_only{});
 #elif defined(TALLY_OF_BOOL)  // use a non-const integer or floating-point type
   cupola::tally<bool>(static_cast<bool*>(memory), 1).add(0, true);
 #else

@@ -123,28 +123,28 @@ TEST_CASE("every lane that acquires gets the message") {
   });
 }
 
-constexpr int pairs = 32;  // of blocks, which must all be resident
-constexpr int turns = 3000;
+constexpr unsigned pairs = 32;  // of blocks, which must all be resident
+constexpr unsigned turns = 3000;
 
 /// Brings the two blocks of a pair to the same turn.
-__device__ void meet(line* arrivals, int turn) {
+__device__ void meet(line* arrivals, unsigned turn) {
   const ref<int> count(arrivals[blockIdx.x / 2].value);
   count.fetch_add(1);
-  while (count.load(relaxed) < 2 * (turn + 1)) {
+  while (count.load(relaxed) < 2 * static_cast<int>(turn + 1)) {
   }
 }
 
 // Each block of a pair sets its own byte and reads the other's.
 __global__ void store_then_load(line* arrivals, line* bytes, memory_order order, bool by_or,
                                 std::uint8_t* seen) {
-  for (int turn = 0; turn < turns; ++turn) {
+  for (unsigned turn = 0; turn < turns; ++turn) {
     const auto byte_of = [&](unsigned block) {
       return ref<std::uint8_t>(*reinterpret_cast<std::uint8_t*>(&bytes[block * turns + turn]));
     };
-    const int early = byte_of(blockIdx.x ^ 1).load(relaxed);  // brings the line near
+    const unsigned early = byte_of(blockIdx.x ^ 1).load(relaxed);  // brings the line near
     meet(arrivals, turn + early);
     // The blocks leave up to a round trip apart. Sweep one across the other, to make them coincide.
-    const int delay = blockIdx.x % 2 == 0 ? 500 : turn % 100 * 10;
+    const unsigned delay = blockIdx.x % 2 == 0 ? 500 : turn % 100 * 10;
     for (const long long start = clock64(); clock64() - start < delay;) {
     }
     if (by_or) {

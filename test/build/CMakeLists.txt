@@ -51,10 +51,12 @@ foreach(page IN LISTS pages)
   endif()
 endforeach()
 
-add_suite(nvrtc SOURCES nvrtc.cpp LINK toolkit_headers CUDA::nvrtc)
-list(GET CUDAToolkit_INCLUDE_DIRS 0 toolkit_dir)
-target_compile_definitions(test_nvrtc PRIVATE CUPOLA_DIR="${PROJECT_SOURCE_DIR}/include"
-  CCCL_DIR="${CUPOLA_CCCL_DIR}" TOOLKIT_DIR="${toolkit_dir}")
+if(TARGET CUDA::nvrtc)
+  add_suite(nvrtc SOURCES nvrtc.cpp LINK toolkit_headers CUDA::nvrtc)
+  list(GET CUDAToolkit_INCLUDE_DIRS 0 toolkit_dir)
+  target_compile_definitions(test_nvrtc PRIVATE CUPOLA_DIR="${PROJECT_SOURCE_DIR}/include"
+    CCCL_DIR="${CUPOLA_CCCL_DIR}" TOOLKIT_DIR="${toolkit_dir}")
+endif()
 
 foreach(way installed archive fetched subdirectory vendored two_versions without_cuda)
   add_test(NAME "ways in: ${way}" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/ways_in.sh ${way})

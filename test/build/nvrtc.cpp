@@ -18,7 +18,8 @@ TEST_CASE("atomic_ref and tally compile under NVRTC") {
       cupola::tally<unsigned char>(bytes, size).add(threadIdx.x, 1);
       cupola::tally<__half>(halves, size).add(threadIdx.x, halves[size]);
     })";
-  const char* const options[] = {"-std=c++17", "-arch=sm_90", "-I" CUPOLA_DIR, "-I" CCCL_DIR, "-I" TOOLKIT_DIR};
+  const char* const options[] = {"-std=c++17", "-arch=sm_90", "-I" CUPOLA_DIR, "-I" CCCL_DIR,
+                                 "-I" TOOLKIT_DIR};
   nvrtcProgram program = nullptr;
   REQUIRE(nvrtcCreateProgram(&program, source, "kernel.cu", 0, nullptr, nullptr) == NVRTC_SUCCESS);
   const nvrtcResult result = nvrtcCompileProgram(program, 5, options);

@@ -157,6 +157,44 @@ TEMPLATE_LIST_TEST_CASE("vectors of bool work as inputs and outputs", "", back_e
   }
 }
 
+TEMPLATE_LIST_TEST_CASE("each value is moved from once", "", back_ends) {
+  const std::vector<int> keys(several_chunks);
+  std::vector<std::string> values(keys.size(), "ab");
+  int key = 0;
+  std::string joined;
+  TestType::template call<void>(keys.begin(), keys.end(), std::make_move_iterator(values.begin()),
+                                &key, &joined);
+  CHECK(joined.size() == 2 * keys.size());
+}
+
+/// Its references point into itself, as those of some counting and constant iterators do.
+struct counting {
+  using iterator_category = std::random_access_iterator_tag;
+  using value_type = double;
+  using difference_type = std::ptrdiff_t;
+  using pointer = const double*;
+  using reference = const double&;
+
+  double value;
+
+  reference operator*() const { return value; }
+  counting& operator++() { return ++value, *this; }
+  counting operator+(difference_type n) const { return {value + static_cast<double>(n)}; }
+};
+
+TEST_CASE("an iterator may hold the value that it refers to") {
+  std::mt19937_64 random(15);
+  const std::vector<int> keys = random_keys<int>(100'000, 0, random);
+  std::vector<double> values(keys.size());
+  std::iota(values.begin(), values.end(), 0);
+  const auto expected = plain_loop<double>(keys, values, std::plus<>{});
+  auto found = expected;
+  std::fill(found.values.begin(), found.values.end(), -1);
+  cupola::reduce_by_key(cupola::seq, keys.begin(), keys.end(), counting{0}, found.keys.begin(),
+                        found.values.begin());
+  CHECK((found == expected));
+}
+
 /// Counts the objects that are alive.
 struct tracked {
   explicit tracked(int initial) : value(initial) { enter(); }

@@ -10,6 +10,7 @@
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/discard_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
+#include <thrust/iterator/transform_output_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
 
 #include <cuda_fp16.h>
@@ -74,6 +75,31 @@ TEST_CASE("Thrust's vectors work, also zipped and reversed") {
   CHECK_THROWS_AS(cupola::reduce_by_key(default_stream, keys.begin(), keys.end(), more.begin(),
                                         keys.begin() + 1, b.begin()),
                   std::invalid_argument);
+}
+
+struct saturate {
+  __host__ __device__ std::uint8_t operator()(int sum) const {
+    return static_cast<std::uint8_t>(sum < 255 ? sum : 255);
+  }
+};
+
+TEST_CASE("a transforming output gets the whole sum on the host") {
+  const std::uint8_t hundreds[] = {100, 100, 100};
+  std::uint8_t sum = 0;
+  cupola::reduce_by_key(cupola::seq, hundreds, hundreds + 3, hundreds,
+                        thrust::make_discard_iterator(),
+                        thrust::make_transform_output_iterator(&sum, saturate{}));
+  CHECK(sum == 255);
+}
+
+TEST_CASE("a transforming output gets the whole sum on the GPU") {
+  support::require_gpu();
+  const buffer<std::uint8_t> hundreds({100, 100, 100});
+  const buffer<std::uint8_t> sum(1);
+  cupola::reduce_by_key(default_stream, hundreds.data(), hundreds.end(), hundreds.data(),
+                        thrust::make_discard_iterator(),
+                        thrust::make_transform_output_iterator(sum.data(), saturate{}));
+  CHECK(sum.read()[0] == 255);
 }
 
 struct divide_by {

@@ -5,15 +5,23 @@ struct huge {
   __host__ __device__ huge operator+(const huge& other) const { return other; }
 };
 
+struct host_only {
+  int value;
+  host_only operator+(const host_only& other) const { return {value + other.value}; }
+};
+
 void misuse(cudaStream_t stream, int* keys, [[maybe_unused]] float* floats,
             [[maybe_unused]] huge* huges) {
   [[maybe_unused]] const auto equal = [] __device__(int a, int b) { return a == b; };
   [[maybe_unused]] const auto widen = [] __device__(double a, double b) { return a + b; };
 #if defined(LAMBDA_OF_OTHER_TYPE)  // name the accumulator
   cupola::reduce_by_key(stream, keys, keys + 1, floats, keys + 1, floats + 1, equal, widen);
-#elif defined(HUGE_VALUE)   // reduce indices instead
+#elif defined(HUGE_VALUE)     // reduce indices instead
   cupola::reduce_by_key(stream, keys, keys + 1, huges, keys + 1, huges + 1);
-#elif defined(FLOAT_COUNT)  // count_out must point to an integer
+#elif defined(HOST_OPERATOR)  // __host__ function
+  host_only* const values = nullptr;
+  cupola::reduce_by_key(stream, keys, keys + 1, values, keys + 1, values + 1);
+#elif defined(FLOAT_COUNT)    // count_out must point to an integer
   cupola::reduce_by_key_async(stream, keys, keys + 1, keys, keys + 1, keys + 2, floats);
 #else
   cupola::reduce_by_key<double>(stream, keys, keys + 1, floats, keys + 1, floats + 1, equal, widen);

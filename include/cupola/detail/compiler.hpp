@@ -11,7 +11,7 @@
 #define CUPOLA_HOST_DEVICE
 #endif
 
-// Goes before a host-device template that calls code which may exist on one side only.
+// Goes before a host-device template that calls code which may exist on one side only. See on_bits.
 #if defined(__NVCC__) && !defined(__CUDACC_RTC__)
 #define CUPOLA_CALLS_USER_CODE _Pragma("nv_exec_check_disable")
 #else

@@ -37,5 +37,6 @@ static bool use_the_gpu() {
   cupola::check(cudaMemcpy(&result, w, sizeof *w, cudaMemcpyDefault), "cudaMemcpy");
   cupola::check(cudaFree(w), "cudaFree");
   return time.count() > 0 && result.sums[0] == 160 && result.greatest == 159 &&
-         __half2float(result.half_total[0]) == 160 && __bfloat162float(result.bfloat_total[0]) == 160;
+         __half2float(result.half_total[0]) == 160 &&
+         __bfloat162float(result.bfloat_total[0]) == 160;
 }

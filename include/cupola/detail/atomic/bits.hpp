@@ -60,7 +60,7 @@ CUPOLA_HOST_DEVICE void copy_bits(To& to, const From& from) {
 template <class T>
 CUPOLA_HOST_DEVICE bits_t<T> to_bits(const T& value) {
   bits_t<T> bits;
-  copy_bits(bits, value);
+  detail::copy_bits(bits, value);
   return bits;
 }
 
@@ -71,7 +71,7 @@ CUPOLA_HOST_DEVICE T from_bits(bits_t<T> bits) {
     T value;
     CUPOLA_HOST_DEVICE storage() : none() {}
   } result;
-  copy_bits(result.value, bits);
+  detail::copy_bits(result.value, bits);
   return result.value;
 }
 
@@ -82,7 +82,7 @@ CUPOLA_HOST_DEVICE bool same_value(bits_t<T> a, bits_t<T> b) {
   if constexpr (!cuda::std::is_scalar<T>::value && sizeof(T) <= 8) {
     T difference = from_bits<T>(static_cast<bits_t<T>>(a ^ b));
     CUPOLA_CLEAR_PADDING(__builtin_addressof(difference));
-    return to_bits(difference) == 0;
+    return detail::to_bits(difference) == 0;
   }
 #endif
   return a == b;

@@ -5,6 +5,7 @@
 // The release half of an order is a fence before the operation, and the acquire half a fence after
 // it. So a loop fences once, and every way out of it is covered.
 
+#include <cupola/detail/atomic/on_bits.cuh>
 #include <cupola/detail/atomic/subword.cuh>
 #include <cupola/detail/atomic/word.cuh>
 
@@ -47,8 +48,10 @@ struct device_atomic {
     }
   }
 
-  template <class Update>
-  static CUPOLA_DEVICE Bits update(Bits* address, Update next, memory_order order) {
+  /// `function` takes and returns a `T`.
+  template <class T, class Function>
+  static CUPOLA_DEVICE Bits update(Bits* address, Function& function, memory_order order) {
+    const on_bits<T, Function> next{function};
     if (ptx::is_local(address)) return update_local(address, next);
     ptx::fence_before<Scope>(order);
     if constexpr (narrow) {

@@ -32,10 +32,12 @@ struct host_atomic {
     return expected;
   }
 
-  template <class Update>
-  static Bits update(Bits* address, Update next, memory_order order) {
+  /// `function` takes and returns a `T`.
+  template <class T, class Function>
+  static Bits update(Bits* address, Function& function, memory_order order) {
     for (Bits old = load(address, cuda::memory_order_relaxed);;) {
-      const Bits seen = compare_swap(address, old, next(old), order);
+      const Bits desired = detail::to_bits(static_cast<T>(function(from_bits<T>(old))));
+      const Bits seen = compare_swap(address, old, desired, order);
       if (seen == old) return old;
       old = seen;
     }
@@ -55,7 +57,8 @@ struct host_atomic {
     } else if constexpr (Op == op::bit_xor) {
       return __atomic_fetch_xor(address, operand, model);
     } else {
-      return update(address, applying<Op, Number>{operand}, order);
+      const applying<Op, Number> next{operand};
+      return update<Bits>(address, next, order);
     }
   }
 
@@ -80,7 +83,10 @@ struct host_atomic<Scope, bits128> {
   static bits128 load(...) { return no_host_atomics_of_16_bytes(); }
   static void store(...) { load(); }
   static bits128 compare_swap(...) { return load(); }
-  static bits128 update(...) { return load(); }
+  template <class>
+  static bits128 update(...) {
+    return load();
+  }
   template <op, class, bool>
   static bits128 modify(...) {
     return load();

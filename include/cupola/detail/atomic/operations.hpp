@@ -133,17 +133,6 @@ struct applying {
   }
 };
 
-/// A user's function of values as a function of bits.
-template <class T, class Function>
-struct on_bits {
-  Function& function;
-
-  CUPOLA_CALLS_USER_CODE
-  CUPOLA_HOST_DEVICE bits_t<T> operator()(bits_t<T> old) const {
-    return to_bits(static_cast<T>(function(from_bits<T>(old))));
-  }
-};
-
 }  // namespace detail
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -79,7 +79,6 @@ struct arguments {
   using keys_out_type = KeysOut;
   using values_out_type = ValuesOut;
   using equal_type = Equal;
-  using op_type = Op;
 
   std::size_t size;
   Keys keys;
@@ -96,10 +95,6 @@ struct arguments {
                                 " starts inside an input; it cannot work in place");
   }
 };
-
-template <class Named, class Arguments>
-using sum_of = sum_t<Named, typename Arguments::op_type, typename Arguments::values_type,
-                     typename Arguments::values_out_type>;
 
 template <class Keys, class Values, class KeysOut, class ValuesOut, class Equal, class Op>
 auto checked(std::size_t size, Keys keys, Values values, KeysOut keys_out, ValuesOut values_out,

@@ -87,14 +87,15 @@ class chunk {
     (heads_ != 0 ? tail_ : lead_) = sum_of(heads_ != 0 ? open : first_, last_);
   }
 
-  /// Extends `open`, the sum of the run that reaches this chunk. If that run ends here it goes to
-  /// `values_out`, which points just past its place, and `open` becomes the next one.
+  /// The sum from the last head on. The first chunk always has one.
+  Sum take_tail() { return std::move(tail_).value(); }
+
+  /// For the later chunks: extends `open`, the sum of the run that reaches this one. If that run
+  /// ends here it goes just before `values_out`, and `open` becomes the next one.
   template <class ValuesOut>
   void join(Sum& open, ValuesOut values_out) {
     if (lead_) extend(open, all_.op, std::move(*lead_));
-    if (!tail_) return;
-    if (first_ != 0) by_key::write(values_out - 1, std::move(open));
-    open = std::move(*tail_);
+    if (heads_ != 0) by_key::write(values_out - 1, std::exchange(open, take_tail()));
   }
 
  private:
@@ -149,9 +150,11 @@ class chunk {
 /// Returns the number of runs, of an input that is not empty.
 template <class Sum, class Arguments>
 std::size_t reduce_in_sequence(const Arguments& all) {
-  std::size_t runs = 0;
-  Sum open = as_sum<Sum>(all.values);  // the first chunk replaces it
-  for (std::size_t first = 0; first < all.size; first += chunk_size) {
+  chunk<Sum, Arguments> leading(all, 0);
+  leading.reduce(all.keys_out, all.values_out);
+  std::size_t runs = leading.heads();
+  Sum open = leading.take_tail();
+  for (std::size_t first = chunk_size; first < all.size; first += chunk_size) {
     chunk<Sum, Arguments> next(all, first);
     next.reduce(advanced(all.keys_out, runs), advanced(all.values_out, runs));
     next.join(open, advanced(all.values_out, runs));

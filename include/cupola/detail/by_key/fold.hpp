@@ -15,9 +15,9 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::by_key {
 
-/// An item as a partial sum; a reference, if it already is one.
+/// An item as a partial sum; a reference, if it already is one, which may be into the iterator.
 template <class Sum, class Values>
-decltype(auto) as_sum(Values item) {
+decltype(auto) as_sum(const Values& item) {
   using reference = decltype(*item);
   if constexpr (std::is_lvalue_reference_v<reference> &&
                 std::is_same_v<std::decay_t<reference>, Sum>) {
@@ -119,18 +119,18 @@ Sum fold(Values values, std::size_t first, std::size_t last, [[maybe_unused]] st
     if (size - first >= lanes<Sum> && !minus_zero)
       return add_in_lanes<Sum>(values + first, last - first);
   }
-  const auto item = [&](std::size_t at) -> decltype(auto) {
-    return as_sum<Sum>(advanced(values, at));
-  };
-  Sum sum = item(first++);
+  Values item = advanced(values, first);
+  Sum sum = as_sum<Sum>(item);
+  std::size_t left = last - first - 1;
   if constexpr (std::is_floating_point_v<Sum>) {
     // A float operation takes several cycles, so regroup a long run to have two under way.
-    if (last - first >= 64) {
-      for (; last - first >= 2; first += 2)
-        extend(sum, op, static_cast<Sum>(op(item(first), item(first + 1))));
+    for (const bool is_long = left >= 64; is_long && left >= 2; left -= 2) {
+      Sum pair = as_sum<Sum>(++item);
+      extend(pair, op, as_sum<Sum>(++item));
+      extend(sum, op, pair);
     }
   }
-  for (; first != last; ++first) extend(sum, op, item(first));
+  for (; left != 0; --left) extend(sum, op, as_sum<Sum>(++item));
   return sum;
 }
 

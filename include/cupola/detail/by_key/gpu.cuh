@@ -30,11 +30,26 @@ auto raw(Pointer pointer) {
 template <class Iterator>
 auto unwrap_for_gpu(Iterator iterator) {
   if constexpr (thrust::is_contiguous_iterator<Iterator>::value) {
-    return raw(&*iterator);
+    return by_key::raw(&*iterator);
   } else {
-    return unwrap(iterator);
+    return by_key::unwrap(iterator);
   }
 }
+
+template <class Function>
+auto for_gpu(Function function) {
+  if constexpr (is_plus<Function>) {
+    return plus_on_device{};
+  } else if constexpr (is_equal_to<Function>) {
+    return equal_on_device{};
+  } else {
+    return function;
+  }
+}
+
+template <class Named, class Op, class Values, class ValuesOut>
+using gpu_sum_t =
+    sum_t<Named, Op, Values, decltype(by_key::unwrap_for_gpu(std::declval<ValuesOut>()))>;
 
 /// The host cannot learn what a `__device__` lambda returns, so it has guessed. A kernel can check.
 template <class Op, class Guess>

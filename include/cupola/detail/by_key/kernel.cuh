@@ -154,7 +154,6 @@ __global__ void __launch_bounds__(tile_shape<Sum, Arguments>::threads,
   const int real_heads = warp_heads - (shape::warp_items - valid);
   const auto keys_out = offset(all.keys_out, valid != 0 ? before_warp.heads : 0);
   const auto values_out = offset(all.values_out, valid != 0 ? before_warp.heads : 0);
-#pragma unroll 2
   for (int i = lane - static_cast<int>(before_warp.heads % warp_size); i < real_heads;
        i += warp_size) {
     if (i >= 0) write_at(keys_out, i, keys.spare()[i]);

@@ -13,6 +13,22 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::by_key {
 
+// These stand in for the standard's function objects, which kernels cannot call. Being for the
+// device alone, they refuse an operator that exists only on the host.
+struct equal_on_device {
+  template <class Key>
+  CUPOLA_DEVICE bool operator()(const Key& a, const Key& b) const {
+    return a == b;
+  }
+};
+
+struct plus_on_device {
+  template <class Sum>
+  CUPOLA_DEVICE Sum operator()(const Sum& a, const Sum& b) const {
+    return static_cast<Sum>(a + b);
+  }
+};
+
 /// Bit `i` says that this lane's item `i` differs from the one before. `before` precedes the
 /// warp's.
 template <class Mask, class Key, int Items, class Equal>
@@ -22,8 +38,8 @@ CUPOLA_DEVICE Mask find_heads(const staging<Key, Items>& staged, const Key& befo
   const Key below = shuffle_up(keys.at[Items - 1], 1);
   const Key previous = lane_id() == 0 ? Key(before) : Key(below);
   Mask heads = 0;
-  if constexpr (std::is_same_v<Equal, equal_to> && std::is_integral_v<Key> && sizeof(Key) == 1 &&
-                Items % 4 == 0) {
+  if constexpr (std::is_same_v<Equal, equal_on_device> && std::is_integral_v<Key> &&
+                sizeof(Key) == 1 && Items % 4 == 0) {
     unsigned words[1 + Items / 4] = {static_cast<unsigned>(previous) << 24};
     memcpy(words + 1, keys.at, Items);
 #pragma unroll

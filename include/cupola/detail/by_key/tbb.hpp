@@ -61,7 +61,7 @@ std::size_t reduce_in_parallel(const Arguments& all) {
   std::vector<job> jobs((std::min)(4 * threads, all.size / chunk_size + 1));
   std::size_t started = 0;
   std::size_t runs = 0;
-  Sum open = as_sum<Sum>(all.values);  // the first chunk replaces it
+  std::optional<Sum> open;
 
   const auto start = [&](tbb::flow_control& flow) {
     job* const next = &jobs[started % jobs.size()];
@@ -86,7 +86,11 @@ std::size_t reduce_in_parallel(const Arguments& all) {
     const auto values_out = advanced(all.values_out, j->runs_before);
     j->keys.flush(advanced(all.keys_out, j->runs_before));
     j->sums.flush(values_out);
-    j->work->join(open, values_out);
+    if (open) {
+      j->work->join(*open, values_out);
+    } else {
+      open = j->work->take_tail();
+    }
   };
 
   constexpr auto serial = tbb::filter_mode::serial_in_order;
@@ -100,7 +104,7 @@ std::size_t reduce_in_parallel(const Arguments& all) {
                              tbb::make_filter<job*, job*>(parallel, reduce) &
                              tbb::make_filter<job*, void>(serial, join),
                          context);
-  by_key::write(advanced(all.values_out, runs - 1), std::move(open));
+  by_key::write(advanced(all.values_out, runs - 1), std::move(open).value());
   return runs;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The default operators and the accumulator rule, which all back ends share.
+// The accumulator rule, which all back ends share.
 
 #include <cupola/accumulator.hpp>
 #include <cupola/detail/compiler.hpp>
@@ -19,30 +19,11 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::by_key {
 
-// Like the standard's, which kernels cannot call.
-struct equal_to {
-  CUPOLA_CALLS_USER_CODE
-  template <class Key>
-  CUPOLA_HOST_DEVICE bool operator()(const Key& a, const Key& b) const {
-    return a == b;
-  }
-};
-
-struct plus {
-  CUPOLA_CALLS_USER_CODE
-  template <class A, class B>
-  CUPOLA_HOST_DEVICE auto operator()(A&& a, B&& b) const
-      -> decltype(static_cast<A&&>(a) + static_cast<B&&>(b)) {
-    return static_cast<A&&>(a) + static_cast<B&&>(b);
-  }
-};
-
 template <class Op>
-inline constexpr bool is_plus = std::is_same_v<Op, plus> || std::is_same_v<Op, std::plus<>>;
+inline constexpr bool is_plus = std::is_same_v<Op, std::plus<>>;
 
 template <class Equal>
-inline constexpr bool is_equal_to =
-    std::is_same_v<Equal, equal_to> || std::is_same_v<Equal, std::equal_to<>>;
+inline constexpr bool is_equal_to = std::is_same_v<Equal, std::equal_to<>>;
 
 template <class Iterator>
 using value_t = std::remove_cv_t<typename std::iterator_traits<Iterator>::value_type>;
@@ -98,14 +79,23 @@ constexpr auto start_type() {
 template <class Value, class Output>
 using start_t = typename decltype(start_type<Value, Output>())::type;
 
+/// Whether writing to an output just stores a number. A proxy may do anything with what it is
+/// given.
+template <class Output>
+inline constexpr bool stores_numbers =
+    is_number<value_t<Output>> && std::is_same_v<decltype(*std::declval<Output&>()),
+                                                 std::add_lvalue_reference_t<value_t<Output>>>;
+
 /// The type of the partial sums. `Named` is the caller's choice, or void.
-template <class Named, class Op, class Value, class Output>
+template <class Named, class Op, class Values, class ValuesOut>
 constexpr auto sum_type() {
+  using Value = value_t<Values>;
+  using Output = value_t<ValuesOut>;
   if constexpr (!std::is_void_v<Named>) {
     return type_is<Named>{};
   } else if constexpr (CUPOLA_IS_DEVICE_LAMBDA(Op)) {
     return start_type<Value, Output>();  // a guess: see check_guess
-  } else if constexpr (is_plus<Op> && wraps<Value> && wraps<Output>) {
+  } else if constexpr (is_plus<Op> && wraps<Value> && wraps<Output> && stores_numbers<ValuesOut>) {
     // The output keeps only the low bits of the sum, and those depend on no others. Summing just
     // them gives the same result in less space, and cannot overflow.
     return std::make_unsigned<Output>{};
@@ -115,11 +105,11 @@ constexpr auto sum_type() {
 }
 
 template <class Named, class Op, class Values, class ValuesOut>
-using sum_t = typename decltype(sum_type<Named, Op, value_t<Values>, value_t<ValuesOut>>())::type;
+using sum_t = typename decltype(sum_type<Named, Op, Values, ValuesOut>())::type;
 
-/// What to cast a `T` to for writing: an output that is no number does its own converting.
+/// What to cast a `T` to for writing: any other output does its own converting.
 template <class T, class Output>
-using written_t = std::conditional_t<is_number<value_t<Output>>, value_t<Output>, T&&>;
+using written_t = std::conditional_t<stores_numbers<Output>, value_t<Output>, T&&>;
 
 }  // namespace detail::by_key
 }  // namespace CUPOLA_ABI

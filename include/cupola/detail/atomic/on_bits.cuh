@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cupola/detail/atomic/bits.hpp>
+
+// Never defined: a kernel that refers to it fails to build, with this name in the message.
+extern "C" __device__ void cupola_fetch_update_needs_a_device_function();
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+/// A user's function of values as a function of bits.
+///
+/// nvcc instantiates this for the host's calls too, so its check that `function` exists on the
+/// device has to be off. It would then drop a call to a host function from a kernel without a word.
+/// But there such a function's address is null, which gives it away.
+template <class T, class Function>
+struct on_bits {
+  Function& function;
+
+  CUPOLA_CALLS_USER_CODE
+  CUPOLA_HOST_DEVICE bits_t<T> operator()(bits_t<T> old) const {
+#if CUPOLA_SM && defined(__NVCC__) && !defined(__CUDACC_DEBUG__)
+    if (is_missing<Function>(0)) cupola_fetch_update_needs_a_device_function();
+#endif
+    return detail::to_bits(static_cast<T>(function(from_bits<T>(old))));
+  }
+
+ private:
+  CUPOLA_CALLS_USER_CODE
+  template <class F>
+  static CUPOLA_HOST_DEVICE auto is_missing(int) -> decltype(&F::operator(), bool()) {
+    const auto address = &F::operator();
+    return address == nullptr;
+  }
+
+  CUPOLA_CALLS_USER_CODE
+  template <class F>
+  static CUPOLA_HOST_DEVICE auto is_missing(long) -> decltype(&F::template operator()<T>, bool()) {
+    const auto address = &F::template operator()<T>;
+    return address == nullptr;
+  }
+
+  template <class F>
+  static CUPOLA_HOST_DEVICE bool is_missing(...) {
+    return false;
+  }
+};
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
