@@ -20,9 +20,9 @@ contender on_threads(const char* name, int threads, Operation operation) {
   return {name, [=] {
             alignas(64) T object{};
             const double time = host_microseconds([&] {
-              std::vector<std::jthread> team;
-              for (int t = 0; t < threads; ++t) {
-                team.emplace_back([&] {
+              std::vector<std::jthread> team(static_cast<std::size_t>(threads));
+              for (std::jthread& member : team) {
+                member = std::jthread([&] {
                   for (int i = 0; i < calls; ++i) operation(Ref(object));
                 });
               }

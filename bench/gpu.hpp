@@ -22,7 +22,7 @@ inline std::string describe_gpu() {
 }
 
 template <class Work>
-double gpu_microseconds(cupola::stream_ref stream, Work work) {
+double gpu_microseconds(cupola::stream_ref stream, const Work& work) {
   const std::chrono::duration<double, std::micro> time = cupola::gpu_time(stream, work);
   cupola::check(cudaGetLastError(), "kernel launch");
   return time.count();

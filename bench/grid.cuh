@@ -158,7 +158,8 @@ struct one_word : workload {
     using word = std::conditional_t<sizeof(T) == 8, unsigned long long, unsigned>;
     word bits = 0;
     memcpy(&bits, &operand, sizeof(T));
-    bits = atomicXor(reinterpret_cast<word*>(bins) + index / (sizeof(word) / sizeof(T)), bits);
+    bits = atomicXor(reinterpret_cast<word*>(bins) + index / (sizeof(T) < 4 ? 4 / sizeof(T) : 1),
+                     bits);
     if (Fetches) memcpy(static_cast<void*>(&operand), &bits, sizeof(T));
     return operand;
   }

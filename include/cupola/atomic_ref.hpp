@@ -148,10 +148,13 @@ class atomic_ref {
   CUPOLA_HOST_DEVICE void notify_one() const noexcept {}
   CUPOLA_HOST_DEVICE void notify_all() const noexcept {}
 
-  // clang-format off
   CUPOLA_HOST_DEVICE operator value_type() const noexcept { return load(); }
-  CUPOLA_HOST_DEVICE value_type operator=(value_type v) const noexcept { store(v); return v; }
-  // clang-format on
+
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): as in the standard
+  CUPOLA_HOST_DEVICE value_type operator=(value_type v) const noexcept {
+    store(v);
+    return v;
+  }
 
   // Integers, floats, pointers and durations.
 

@@ -31,7 +31,7 @@ CUPOLA_HOST_DEVICE To reinterpret(const From& from) {
 
 template <class T>
 CUPOLA_HOST_DEVICE T& emplace(void* memory, T value, int index = 0) {
-  return *new (static_cast<T*>(memory) + index) T(value);
+  return *new (static_cast<void*>(static_cast<T*>(memory) + index)) T(value);
 }
 
 struct one_byte_of_four {

@@ -140,15 +140,20 @@ inline cuda::memory_order random_order(std::mt19937_64& random) {
   return orders[random() % 5];
 }
 
+template <class T>
+std::uint64_t bits_of(T value) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  return bits;
+}
+
 /// A value's bits, with all NaNs alike.
 template <class T>
 std::uint64_t key_of(T value) {
   if constexpr (is_float<T>) {
     if (std::isnan(static_cast<float>(value))) return ~std::uint64_t{0};
   }
-  std::uint64_t key = 0;
-  std::memcpy(&key, &value, sizeof value);
-  return key;
+  return bits_of(value);
 }
 
 /// Each step is an edge from the value that it returned to the value that it left. A serial order
@@ -186,7 +191,7 @@ int unexplained(const std::vector<T>& before, const std::vector<T>& after,
   int count = 0;
   for (std::size_t i = 0; i < before.size(); ++i) {
     const bool explained = by_element[i].empty()
-                               ? std::memcmp(&before[i], &after[i], sizeof(T)) == 0
+                               ? bits_of(before[i]) == bits_of(after[i])
                                : has_serial_order(before[i], after[i], by_element[i]);
     count += explained ? 0 : 1;
   }

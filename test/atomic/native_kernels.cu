@@ -13,6 +13,7 @@ using u64 = unsigned long long;
                                                                   cuda::memory_order_relaxed)
 #endif
 
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
 #define IN_GLOBAL(T, member, builtin)                                     \
   extern "C" __global__ void T##_##member(T* all, T* result, T operand) { \
     *result = CALL(T, member, builtin, all[threadIdx.x]);                 \
@@ -26,6 +27,8 @@ using u64 = unsigned long long;
     __shared__ T all[256];                                                 \
     *result = CALL(T, member, builtin, all[threadIdx.x]);                  \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define IN_BOTH(member, builtin)  \
   IN_GLOBAL(u32, member, builtin) \

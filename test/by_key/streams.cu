@@ -179,10 +179,12 @@ TEST_CASE("a call does not disturb the capture of another stream") {
 TEST_CASE("threads and streams reduce side by side") {
   support::require_gpu();
   std::vector<job> jobs;
+  jobs.reserve(6);
   for (std::uint64_t i = 0; i < 6; ++i) jobs.emplace_back(300'000 + 100'000 * i, i);
   const cupola::stream common(cupola::device::current());
   std::atomic<int> wrong{0};
   std::vector<std::thread> threads;
+  threads.reserve(jobs.size());
   for (const job& work : jobs) {
     threads.emplace_back([&] {
       for (int round = 0; round < 20; ++round) {

@@ -80,11 +80,12 @@ TEST_CASE("making, recording, device() and waits between streams work during a c
 TEST_CASE("host waits, queries and elapsed time on captured work throw") {
   support::require_gpu();
   const stream on(device(0));
+  const timed_event before(on);
   const std::function<void(const timed_event&)> operations[] = {
       [](const timed_event& e) { e.wait(); },
       [](const timed_event& e) { e.ready(); },
       [](const timed_event& e) { e.wait_for(1s); },
-      [](const timed_event& e) { static_cast<void>(e - e); },
+      [&](const timed_event& e) { static_cast<void>(e - before); },
       [&](const timed_event&) { on.wait(); },
       [&](const timed_event&) { on.ready(); },
       [&](const timed_event&) { cupola::gpu_time(on, [] {}); }};

@@ -145,8 +145,8 @@ TEST_CASE("ownership moves, and an empty owner says so") {
   moved = std::move(marker);
   event& same = moved;
   moved = std::move(same);
-  CHECK((moved == view && marker != view && moved && !marker && !first &&
-         !second));  // NOLINT(bugprone-use-after-move)
+  // NOLINTNEXTLINE(bugprone-use-after-move)
+  CHECK((moved == view && marker != view && moved && !marker && !first && !second));
 
   const std::function<void()> uses[] = {[&] { first.wait(); },
                                         [&] { second.ready(); },
@@ -209,14 +209,16 @@ TEST_CASE("an error that the user has pending survives every successful call") {
 TEST_CASE("each operation works as a new thread's first call, and binds no context to it") {
   support::require_gpu();
   const stream on(device(0));
+  const timed_event start(on);
   const timed_event marker(on);
+  marker.wait();
   const event shared(on, event::flags::interprocess);
   stream doomed_stream(device(0));
   event doomed_event(on);
   const std::function<void()> operations[] = {[&] { marker.wait(); },
                                               [&] { marker.ready(); },
                                               [&] { marker.wait_for(1s); },
-                                              [&] { static_cast<void>(marker - marker); },
+                                              [&] { static_cast<void>(marker - start); },
                                               [&] { marker.record(on); },
                                               [&] { marker.record_external(on); },
                                               [&] { shared.ipc_handle(); },

@@ -50,7 +50,7 @@ thread_local int depth = 0;
 
 template <class Body>
 cudaError_t driver_call(const char* name, Body body) {
-  if (calls_until_failure >= 0 && calls_until_failure-- == 0) {
+  if (calls_until_failure.fetch_sub(1) == 0) {
     failed = name;
     return cudaErrorUnknown;
   }
@@ -78,7 +78,7 @@ cudaError_t binding_call(const char* name, Body body) {
 }
 
 template <class T, class Value>
-cudaError_t answer(T* out, Value value) {
+cudaError_t answer(T* out, const Value& value) {
   *out = value;
   return cudaSuccess;
 }
@@ -105,7 +105,7 @@ cudaError_t finish(const progress& work) {
 
 /// Runs `step` after the stream's work: on another thread if it may block, or has to wait.
 template <class Step>
-progress enqueue(CUstream_st& stream, bool may_block, Step step) {
+progress enqueue(CUstream_st& stream, bool may_block, const Step& step) {
   std::packaged_task<moment()> task([before = stream.tail, step] {
     finish(before);
     step();

@@ -6,7 +6,6 @@
 #include <set>
 
 // g++ has the function but not its header.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern "C" int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void*,
                                                                   std::size_t),
                                                          void (*)(const volatile void*));
@@ -72,7 +71,7 @@ TEST_CASE("success allocates nothing") {
   const std::string control(100, 'x');
   const int by_the_control = allocations - before;
   CHECK(by_cupola == 0);
-  CHECK(by_the_control == 1);
+  CHECK((by_the_control == 1 && control.size() == 100));
 }
 
 }  // namespace runtime_test

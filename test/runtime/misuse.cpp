@@ -12,6 +12,6 @@ void misuse([[maybe_unused]] cupola::event& plain, cupola::timed_event& timed) {
 #elif defined(EXPORT_OF_TIMED_EVENT)  // ipc_handle
   timed.ipc_handle();
 #else
-  static_cast<void>(timed - timed);
+  static_cast<void>(timed - cupola::timed_event(cupola::uninit));
 #endif
 }

@@ -92,13 +92,19 @@ CUPOLA_DEVICE Word swap_loop_in(Word* word, Update update, bool wanted, Word see
     // In shared memory a try costs about as much as a vote and far less than merging, which pays
     // only when nearly all lanes fail or some keep failing. Elsewhere every try loads L2, so the
     // failures must halve with each round.
+    const auto keeps_failing = [&] {
+#pragma unroll
+      for (int tries = 0; tries < (Shared ? 4 : 1); ++tries) {
+        if (!fails()) return false;
+      }
+      return true;
+    };
     int tolerated = Shared ? 27 : __popc(__ballot_sync(active, wanted)) / (Settles ? 1 : 2);
     unsigned failed = __ballot_sync(active, wanted && fails());
     for (; failed != 0 && __popc(failed) <= tolerated;
          tolerated = Shared ? tolerated - 7 : tolerated / 2) {
       const bool mine = (failed & this_lane()) != 0;
-      failed =
-          __ballot_sync(active, mine && fails() && (!Shared || (fails() && fails() && fails())));
+      failed = __ballot_sync(active, mine && keeps_failing());
     }
     if (failed == 0) return seen;
     wanted = (failed & this_lane()) != 0;

@@ -99,8 +99,8 @@ struct arguments {
 template <class Keys, class Values, class KeysOut, class ValuesOut, class Equal, class Op>
 auto checked(std::size_t size, Keys keys, Values values, KeysOut keys_out, ValuesOut values_out,
              Equal equal, Op op) {
-  const arguments<Keys, Values, KeysOut, ValuesOut, Equal, Op> all{
-      size, keys, values, keys_out, values_out, equal, op};
+  arguments<Keys, Values, KeysOut, ValuesOut, Equal, Op> all{size,       keys,  values, keys_out,
+                                                             values_out, equal, op};
   all.check_output("keys_out", keys_out);
   all.check_output("values_out", values_out);
   return all;

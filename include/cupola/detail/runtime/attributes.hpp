@@ -14,9 +14,11 @@ struct attribute {
 };
 
 // A row declares an attribute's name and its type together, so that the two cannot drift apart.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define CUPOLA_ROW(type, name, enumerator)    \
   static type type_of(attribute<enumerator>); \
   static constexpr attribute<enumerator> name {}
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// Every device attribute of the toolkit in use. Bit masks are `unsigned`.
 struct attribute_table {
