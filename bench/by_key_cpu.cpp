@@ -41,8 +41,9 @@ class workload {
 
   void draw_keys(std::uint32_t mean) {
     std::size_t run = 0;
-    for (std::size_t i = 0; i < keys_.size(); ++i)
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
       keys_[i] = static_cast<Key>(run += is_head(i, mean) ? 1U : 0U);
+    }
   }
 
   /// Nanoseconds for each thousand items. Checks the digest of the output against `expected`.
@@ -119,8 +120,9 @@ void table(report& out, const std::string& title, double target, std::size_t lar
                                                           policy, ranges..., operators...);
                                                     }),
                                         input.enter_read(size, parallel)};
-        if (parallel && exponent <= 6)
+        if (parallel && exponent <= 6) {
           field.push_back(input.enter("seq", size, digest, with(cupola::seq)));
+        }
         const auto times =
             out.row(types + ", " + lengths.name + ", 10^" + std::to_string(exponent), field);
         gains.push_back(times[1] / times[0]);

@@ -184,8 +184,9 @@ void sums(report& out, workbench& bench) {
         over_cub.push_back(times[cub_peer] / times[ours]);
         over_thrust.push_back(times[thrust_peer] / times[ours_blocking]);
         if (sizeof(Key) == 1 && exponent >= 24) narrow_over_cub.push_back(over_cub.back());
-        if (sizeof(Value) >= 4 && exponent == 28)
+        if (sizeof(Value) >= 4 && exponent == 28) {
           wide_over_floor.push_back(times[memory_floor] / times[ours]);
+        }
       }
     }
   });

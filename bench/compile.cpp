@@ -45,8 +45,9 @@ class compiler {
 
 std::string first_match(const std::string& text, const char* pattern) {
   std::smatch match;
-  if (!std::regex_search(text, match, std::regex(pattern)))
+  if (!std::regex_search(text, match, std::regex(pattern))) {
     throw std::runtime_error(std::string("found no ") + pattern);
+  }
   return match[1];
 }
 

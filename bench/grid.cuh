@@ -133,8 +133,9 @@ __global__ void contend(cell c, T* global, std::uint32_t thinning, double* diges
     }
   }
   // The comparison keeps the results in use.
-  if (Audited ? results != 0 : results == ~thinning)
+  if (Audited ? results != 0 : results == ~thinning) {
     atomicAdd(digest, static_cast<double>(results));
+  }
 }
 
 template <class T>

@@ -24,10 +24,11 @@ int main() try {
   constexpr unsigned vocabulary = 50'000;
   constexpr unsigned tokens = 4096;
   std::vector<unsigned> text(tokens);
-  for (unsigned i = 0; i < tokens; ++i)
+  for (unsigned i = 0; i < tokens; ++i) {
     text[i] = i % 4 == 0 ? 0 : i;  // every fourth word is word 0
 
-  const thrust::device_vector<unsigned> words(text.begin(), text.end());
+    const thrust::device_vector<unsigned> words(text.begin(), text.end());
+  }
   const thrust::device_vector<__half> upstream(std::size_t{tokens} * width, __float2half(0.25F));
   thrust::device_vector<__half> gradient(std::size_t{vocabulary} * width, __float2half(0));
   embedding_backward<<<tokens, width>>>(words.data().get(), upstream.data().get(),

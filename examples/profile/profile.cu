@@ -120,17 +120,20 @@ void profile_with(reader& file, const char* path) {
   std::chrono::nanoseconds reducing{0};
   while (file.advance()) {
     const std::vector<std::uint8_t>& piece = file.piece();
-    if (slice.empty())
+    if (slice.empty()) {
       slice.assign(piece.data(), piece.data() + std::min(piece.size(), slice_size));
+    }
     engine.load(piece);
     counting += engine.count();
     reducing += engine.find_runs(file.repeated(), found);
-    for (std::size_t i = 0; i < found.bytes.size(); ++i)
+    for (std::size_t i = 0; i < found.bytes.size(); ++i) {
       longest.append(found.bytes[i], found.lengths[i]);
+    }
     std::for_each(piece.begin() + file.repeated(), piece.end(),
                   [&](std::uint8_t byte) { reference.take(byte); });
-    if (file.total() > piece_size)
+    if (file.total() > piece_size) {
       std::fprintf(stderr, "\r%" PRIu64 " MiB read", file.total() >> 20);
+    }
   }
   if (file.total() > piece_size) std::fprintf(stderr, "\n");
 
@@ -138,12 +141,14 @@ void profile_with(reader& file, const char* path) {
   ranking commonest;
   for (std::size_t sequence = 0; sequence < sequences; ++sequence) {
     const std::uint64_t count = 256 * std::uint64_t{counted.high[sequence]} + counted.low[sequence];
-    if (count != reference.counts[sequence])
+    if (count != reference.counts[sequence]) {
       throw std::logic_error("the counts differ from a plain loop's");
+    }
     commonest.offer({count, sequence, 0});
   }
-  if (longest.best() != reference.longest.best())
+  if (longest.best() != reference.longest.best()) {
     throw std::logic_error("the runs differ from a plain loop's");
+  }
 
   std::printf("\n%s: %" PRIu64 " bytes. Counts and runs match a plain loop.\n", path, file.total());
   print(commonest.best(), longest.best());

@@ -4,6 +4,7 @@
 // function objects must work in kernels on the stream's device.
 
 #include <cupola/detail/by_key/gpu.cuh>
+#include <cupola/detail/by_key/gpu_arguments.cuh>
 #include <cupola/reduce_by_key.hpp>
 #include <cupola/stream.hpp>
 
@@ -25,17 +26,6 @@ struct scratch {
 
 namespace detail::by_key {
 
-template <class Named, class Keys, class Values, class KeysOut, class ValuesOut, class Equal,
-          class Op>
-auto checked_for_gpu(std::size_t size, Keys keys, Values values, KeysOut keys_out,
-                     ValuesOut values_out, Equal equal, Op op) {
-  if constexpr (std::is_void_v<Named> && CUPOLA_IS_DEVICE_LAMBDA(Op)) {
-    static_cast<void>(check_guess<Op, gpu_sum_t<Named, Op, Values, ValuesOut>>);
-  }
-  return checked(size, unwrap_for_gpu(keys), unwrap_for_gpu(values), unwrap_for_gpu(keys_out),
-                 unwrap_for_gpu(values_out), by_key::for_gpu(equal), by_key::for_gpu(op));
-}
-
 /// What the two asynchronous forms share. `lent` may be null.
 template <class Named, class Sum, class Keys, class CountOut, class... Rest>
 void reduce_async(stream_ref on, const scratch* lent, CountOut count_out, Keys keys_first,
@@ -44,8 +34,9 @@ void reduce_async(stream_ref on, const scratch* lent, CountOut count_out, Keys k
   static_assert(std::is_integral_v<std::remove_pointer_t<decltype(count)>>,
                 "cupola::reduce_by_key_async: count_out must point to an integer");
   const std::size_t size = checked_size(keys_first, keys_last);
-  if (count == nullptr)
+  if (count == nullptr) {
     throw std::invalid_argument("cupola::reduce_by_key_async: count_out is null");
+  }
   const context_guard there(context_of(on));
   if (size == 0) return launch(no_runs<std::remove_pointer_t<decltype(count)>>, 1, 1, on, count);
 
@@ -123,11 +114,9 @@ std::size_t reduce_by_key_scratch_size(Keys keys_first, Keys keys_last, Values /
                                        Equal /*equal*/ = {}, Op /*op*/ = {}) {
   namespace by_key = detail::by_key;
   using arguments = by_key::arguments<Keys, Values, KeysOut, ValuesOut, Equal, Op>;
+  using sum = by_key::gpu_sum_t<Accumulator, Op, Values, ValuesOut>;
   const std::size_t size = by_key::checked_size(keys_first, keys_last);
-  return size == 0
-             ? 0
-             : by_key::plan<by_key::gpu_sum_t<Accumulator, Op, Values, ValuesOut>, arguments>(size)
-                   .scratch_size();
+  return size == 0 ? 0 : by_key::plan<sum, arguments>(size).scratch_size();
 }
 
 }  // namespace CUPOLA_ABI

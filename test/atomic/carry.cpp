@@ -32,8 +32,9 @@ words words_of(const std::vector<int>& values) {
   for (int slot = 0; slot < slots<Bits>; ++slot) {
     words longer;
     for (const std::uint32_t word : all) {
-      for (const int value : values)
+      for (const int value : values) {
         longer.push_back(word << (8 * sizeof(Bits)) | static_cast<Bits>(value));
+      }
     }
     all = longer;
   }

@@ -106,8 +106,9 @@ std::vector<std::string> instructions_for(const kernel& k) {
   const std::string width = k.type.substr(1);
   const bool narrow = width == "8" || width == "16";
   const std::string word = narrow ? "32" : width;
-  if (k.operation == "load" || k.operation == "store")
+  if (k.operation == "load" || k.operation == "store") {
     return {(narrow ? "global.u" : "global.b") + width};
+  }
   if (k.operation == "store_or") return {"global.or.b" + word + " ["};
   if (has(k.operation, "bit_")) return {"global." + k.operation.substr(4) + ".b" + word + " %"};
   if (k.type == "f32" && k.operation == "add") return {"add.f32", "cas.b32", "global.b32"};

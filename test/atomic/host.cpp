@@ -134,8 +134,9 @@ const support::scenario message_passing("message passing", [](const std::string&
   std::uint8_t wrong = 7;
   if (how.find("load") == 0) ref.load(order);
   if (how.find("max") == 0) ref.fetch_max(0, order);
-  if (how.find("swap") == 0)
+  if (how.find("swap") == 0) {
     ref.compare_exchange_strong(wrong, 9, cuda::memory_order_relaxed, order);
+  }
   const int received = message;
   writer.join();
   return received == 42 ? 0 : 1;

@@ -178,8 +178,9 @@ __global__ void count_under_locks(std::uint8_t* locks, line* counters, bool orde
   const ref<std::uint8_t> lock(locks[threadIdx.x % 4]);
   int* const counter = &counters[threadIdx.x % 4].value;
   for (int turn = 0; turn < 4; ++turn) {
-    while (lock.exchange(1, ordered ? cuda::memory_order_acquire : relaxed) != 0)
+    while (lock.exchange(1, ordered ? cuda::memory_order_acquire : relaxed) != 0) {
       lock.wait(1, relaxed);
+    }
     *counter = read_cached(counter) + 1;
     lock.store(0, ordered ? cuda::memory_order_release : relaxed);
   }

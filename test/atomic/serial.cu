@@ -59,8 +59,9 @@ __global__ void __launch_bounds__(1024)
   __syncthreads();
 
   const auto address_of = [&](int element) {
-    if (Space == space::global || (Space == space::mixed && element < table))
+    if (Space == space::global || (Space == space::mixed && element < table)) {
       return elements + element;
+    }
     return Space == space::shared || element != at.local(thread) ? shared + (element - shared_first)
                                                                  : &local;
   };

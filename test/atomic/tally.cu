@@ -141,8 +141,9 @@ TEMPLATE_TEST_CASE("a tally of 16-bit floats keeps -0, infinities and the NaNs b
   for (unsigned i = 0; i < 8; ++i) before[3 + i] = static_cast<T>(inside[i]);
   std::vector<addition<T>> additions;
   for (int round = 0; round < 64; ++round) {
-    for (const unsigned index : {3U, 5U, 6U, 10U})
+    for (const unsigned index : {3U, 5U, 6U, 10U}) {
       additions.push_back({index, static_cast<T>(1.0F)});
+    }
     additions.push_back({8, static_cast<T>(-0.0F)});
   }
   check_sums(before, {3, 3, 11}, additions);

@@ -37,8 +37,9 @@ runs<Key, Out> reduce(const std::vector<Key>& keys, const std::vector<Value>& va
   const auto bytes_with = [&](const auto* data, std::size_t size, std::size_t& offset) {
     offset = (16 + (seed >>= 4) % 16) * sizeof *data;
     std::vector<unsigned char> bytes(2 * offset + size * sizeof *data, 0x5a);
-    if (data != nullptr)
+    if (data != nullptr) {
       std::memcpy(bytes.data() + offset, data, static_cast<unsigned>(size) * sizeof *data);
+    }
     return typename BackEnd::template array<unsigned char>(bytes);
   };
   std::size_t offsets[4];
@@ -81,8 +82,9 @@ template <class BackEnd, class Key, class Value, class Check>
 void for_many_inputs(Check check) {
   std::mt19937_64 random(11);
   std::vector<std::size_t> sizes = {0, 1, 2, 3, 31, 100'003};
-  for (const std::size_t border : BackEnd::template borders<Key, Value>())
+  for (const std::size_t border : BackEnd::template borders<Key, Value>()) {
     sizes.insert(sizes.end(), {border - 1, border, border + 1});
+  }
   for (const std::size_t size : sizes) {
     for (const std::uint64_t mean : {1U, 2U, 9U, 700U, 0U, 1U << 30}) {
       const std::uint64_t seed = random() % 2 * random();  // aligned half of the time
@@ -129,8 +131,9 @@ struct concatenate {
   int* objections;
 
   CUPOLA_HOST_DEVICE stretch operator()(const stretch& a, const stretch& b) const {
-    if (a.run != b.run || a.last != b.first || a.first >= a.last || b.first >= b.last)
+    if (a.run != b.run || a.last != b.first || a.first >= a.last || b.first >= b.last) {
       *objections = 1;
+    }
     return {a.run, a.first, b.last};
   }
 };

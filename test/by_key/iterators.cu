@@ -150,8 +150,9 @@ void check_vectors(std::size_t size) {
   std::mt19937_64 random(17);
   const std::vector<short> keys = random_keys<short>(size, 0, random);
   std::vector<vector_of<Size>> values(size);
-  for (auto& value : values)
+  for (auto& value : values) {
     std::generate_n(value.at, Size, [&] { return static_cast<unsigned short>(random()); });
+  }
   const auto expected = plain_loop<vector_of<Size>>(keys, values, std::plus<>{});
   const buffer<short> keys_in(keys);
   const buffer<vector_of<Size>> values_in(values);

@@ -23,8 +23,9 @@ runs<Key, Out> plain_loop(const std::vector<Key>& keys, const std::vector<Value>
   for (std::size_t i = 0; i < keys.size();) {
     result.keys.push_back(keys[i]);
     auto sum = static_cast<Sum>(values[i]);
-    for (++i; i < keys.size() && keys[i - 1] == keys[i]; ++i)
+    for (++i; i < keys.size() && keys[i - 1] == keys[i]; ++i) {
       sum = static_cast<Sum>(op(sum, static_cast<Sum>(values[i])));
+    }
     result.values.push_back(static_cast<Out>(sum));
   }
   return result;
@@ -38,8 +39,9 @@ std::vector<Key> random_keys(std::size_t size, std::uint64_t mean, std::mt19937_
   std::uint64_t key = random();
   std::uint64_t length = mean;
   while (keys.size() < size) {
-    if (mean == 0 && (length == 0 || random() % 16 == 0))
+    if (mean == 0 && (length == 0 || random() % 16 == 0)) {
       length = std::uint64_t{1} << random() % 15;
+    }
     key ^= std::uint64_t{1} << random() % (8 * sizeof(Key));
     keys.resize(std::min<std::size_t>(size, keys.size() + 1 + random() % (2 * length - 1)),
                 static_cast<Key>(key));

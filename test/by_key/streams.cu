@@ -229,8 +229,9 @@ TEST_CASE("sums keep their bits while other kernels hold most of the GPU") {
 
   std::vector<float> alone;
   for (int eighths = 0; eighths < 16; ++eighths) {
-    if (eighths != 0)
+    if (eighths != 0) {
       busy_for<<<static_cast<unsigned>(multiprocessors * eighths / 8), 1024, 0, rival>>>(3'000'000);
+    }
     cupola::reduce_by_key(stream, keys.data(), keys.end(), values_in.data(), keys_out.data(),
                           sums.data());
     if (eighths == 0) alone = sums.read();

@@ -95,8 +95,9 @@ TEST_CASE("host waits, queries and elapsed time on captured work throw") {
                   "cudaStreamBeginCapture");
     CHECK_THROWS_WITH(operation(timed_event(on)), ContainsSubstring("aptur"));
     cudaGraph_t graph = nullptr;
-    if (cudaStreamEndCapture(on, &graph) == cudaSuccess)
+    if (cudaStreamEndCapture(on, &graph) == cudaSuccess) {
       cupola::check(cudaGraphDestroy(graph), "cudaGraphDestroy");
+    }
     static_cast<void>(cudaGetLastError());
   }
   CHECK(on.ready());

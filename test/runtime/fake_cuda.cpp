@@ -86,8 +86,9 @@ cudaError_t answer(T* out, const Value& value) {
 bool exists(int device) { return device >= 0 && device < device_count; }
 
 CUstream_st& resolve(cudaStream_t stream) {
-  if (stream != nullptr && stream != cudaStreamLegacy && stream != cudaStreamPerThread)
+  if (stream != nullptr && stream != cudaStreamLegacy && stream != cudaStreamPerThread) {
     return *stream;
+  }
   default_streams[current->device].home = current;
   return default_streams[current->device];
 }
@@ -354,8 +355,9 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
 cudaError_t cudaEventElapsedTime(float* out, cudaEvent_t start, cudaEvent_t end) {
   return binding_call("cudaEventElapsedTime", [=] {
     const bool timed = ((start->flags | end->flags) & cudaEventDisableTiming) == 0;
-    if (!timed || !start->marked.valid() || !end->marked.valid() || start->home != end->home)
+    if (!timed || !start->marked.valid() || !end->marked.valid() || start->home != end->home) {
       return cudaErrorInvalidResourceHandle;
+    }
     if (!is_done(start->marked) || !is_done(end->marked)) return cudaErrorNotReady;
     return answer(
         out,

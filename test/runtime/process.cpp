@@ -75,8 +75,9 @@ const support::scenario two_processes("two processes", [](const std::string&) {
   handle = exported.ipc_handle();
   gate held(on);
   exported.record(on);
-  if (write(down[1], &handle, sizeof handle) != sizeof handle || read(up[0], &signal, 1) != 1)
+  if (write(down[1], &handle, sizeof handle) != sizeof handle || read(up[0], &signal, 1) != 1) {
     return 1;
+  }
   held.open();
   int status = 0;
   return wait(&status) > 0 && status == 0 ? 0 : 3;

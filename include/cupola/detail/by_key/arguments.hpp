@@ -56,8 +56,9 @@ auto unwrap(Iterator iterator) {
 template <class Keys>
 std::size_t checked_size(Keys first, Keys last) {
   const auto size = last - first;
-  if (size < 0)
+  if (size < 0) {
     throw std::invalid_argument("cupola::reduce_by_key: keys_last is before keys_first");
+  }
   return static_cast<std::size_t>(size);
 }
 

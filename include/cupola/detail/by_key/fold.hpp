@@ -79,12 +79,14 @@ Sum add_in_lanes(const Value* values, std::size_t size) {
   if constexpr (std::is_integral_v<Sum>) {
     const Sum* const mask = mask_of<Sum, width>(odd);
     Sum sum = 0;
-    for (std::size_t i = 0; i < width; ++i)
+    for (std::size_t i = 0; i < width; ++i) {
       sum = static_cast<Sum>(sum + (static_cast<Sum>(values[i]) & mask[i]));
-    const std::size_t rest =
-        (size - odd) / width * width;  // tells the vectorizer that none is left over
-    for (std::size_t i = 0; i < rest; ++i)
+    }
+    // Spelled so that the vectorizer can see that nothing is left over.
+    const std::size_t rest = (size - odd) / width * width;
+    for (std::size_t i = 0; i < rest; ++i) {
       sum = static_cast<Sum>(sum + static_cast<Sum>(values[odd + i]));
+    }
     return sum;
   } else {  // the compiler may not reorder floats, so the lanes are spelled out
     using bits = bits_of<Sum>;
@@ -116,8 +118,9 @@ Sum fold(Values values, std::size_t first, std::size_t last, [[maybe_unused]] st
     const bool minus_zero =
         std::is_floating_point_v<Sum> &&
         same_bits<bits_of<Sum>>(leading) == same_bits<bits_of<Sum>>(static_cast<Sum>(-Sum{0}));
-    if (size - first >= lanes<Sum> && !minus_zero)
+    if (size - first >= lanes<Sum> && !minus_zero) {
       return add_in_lanes<Sum>(values + first, last - first);
+    }
   }
   Values item = advanced(values, first);
   Sum sum = as_sum<Sum>(item);

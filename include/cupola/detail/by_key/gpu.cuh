@@ -6,58 +6,13 @@
 #include <cupola/detail/by_key/workspace.hpp>
 #include <cupola/stream.hpp>
 
-#include <thrust/type_traits/is_contiguous_iterator.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::by_key {
-
-template <class Pointer>
-auto raw(Pointer pointer) {
-  if constexpr (std::is_pointer_v<Pointer>) {
-    return pointer;
-  } else {
-    return pointer.get();
-  }
-}
-
-/// `unwrap`, for Thrust's vectors and pointers too.
-template <class Iterator>
-auto unwrap_for_gpu(Iterator iterator) {
-  if constexpr (thrust::is_contiguous_iterator<Iterator>::value) {
-    return by_key::raw(&*iterator);
-  } else {
-    return by_key::unwrap(iterator);
-  }
-}
-
-template <class Function>
-auto for_gpu(Function function) {
-  if constexpr (is_plus<Function>) {
-    return plus_on_device{};
-  } else if constexpr (is_equal_to<Function>) {
-    return equal_on_device{};
-  } else {
-    return function;
-  }
-}
-
-template <class Named, class Op, class Values, class ValuesOut>
-using gpu_sum_t =
-    sum_t<Named, Op, Values, decltype(by_key::unwrap_for_gpu(std::declval<ValuesOut>()))>;
-
-/// The host cannot learn what a `__device__` lambda returns, so it has guessed. A kernel can check.
-template <class Op, class Guess>
-__global__ void check_guess() {
-  static_assert(std::is_same_v<accumulator_t<Op, Guess>, Guess>,
-                "cupola::reduce_by_key: this __device__ lambda returns another type than it is "
-                "given; name the accumulator, as in reduce_by_key<double>(...)");
-}
 
 template <class Count>
 __global__ void no_runs(Count* count_out) {
@@ -130,10 +85,9 @@ class plan {
 
   /// The tiles of one launch.
   static constexpr unsigned capacity_log2 = [] {
+    constexpr std::uint64_t countless = std::uint64_t{1} << 32;
     unsigned log = 0;
-    while (size_for<noticeboard<Sum>>(std::uint64_t{1} << 32, std::uint64_t{2} << log) <=
-           most_scratch)
-      ++log;
+    while (size_for<noticeboard<Sum>>(countless, std::uint64_t{2} << log) <= most_scratch) ++log;
     return log;
   }();
   static constexpr std::uint64_t capacity = std::uint64_t{1} << capacity_log2;
@@ -146,8 +100,9 @@ class plan {
 template <class Sum, class Arguments, class Count>
 void enqueue_with(void* scratch, cudaStream_t stream, const Arguments& all, Count* count_out) {
   const plan<Sum, Arguments> work(all.size);
-  if (work.scratch_size() != 0)
+  if (work.scratch_size() != 0) {
     check(cudaMemsetAsync(scratch, 0, work.scratch_size(), stream), "cudaMemsetAsync");
+  }
   work.enqueue(stream, all, count_out, scratch, 1);
 }
 

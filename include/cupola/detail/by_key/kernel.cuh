@@ -34,12 +34,11 @@ struct tile_shape {
       "cupola::reduce_by_key: the GPU copies keys and values as bytes; use types that own nothing");
 
   // Tiles wait for each other about as long as they work, so what counts is how much input an SM
-  // holds. Five tiles of 40 KiB fill one of Hopper's.
-  static constexpr int lane_bytes = 160;
-  static constexpr int tile_bytes = 40 * 1024;
-  static constexpr int resident = sizeof(Sum) > 8   ? 2
-                                  : CUPOLA_SM == 75 ? 4
-                                                    : 5;  // caps the registers
+  // holds. Five tiles of 43 KiB fill one of Hopper's.
+  static constexpr int lane_bytes = 224;
+  static constexpr int tile_bytes = 43 * 1024;
+  static constexpr int most_resident = CUPOLA_SM == 75 ? 4 : 5;  // Turing has only 1,024 threads
+  static constexpr int resident = sizeof(Sum) > 8 ? 2 : most_resident;  // caps the registers
 
   // A lane takes an odd number of 16-byte pieces, so that its neighbours read other banks.
   static constexpr int widest = (std::max)(sizeof(key), sizeof(value));
@@ -93,8 +92,8 @@ __global__ void __launch_bounds__(tile_shape<Sum, Arguments>::threads,
   __shared__ staging<typename shape::value, items, Sum> values_of[shape::warps];
   __shared__ typename prefix::shared_memory prefix_memory;
   const int lane = lane_id();
-  const int warp = shuffle(whole_warp, static_cast<int>(threadIdx.x) / warp_size,
-                           0);  // so that it is known to be uniform
+  // The shuffle tells the compiler that this is the same in every lane.
+  const int warp = shuffle(whole_warp, static_cast<int>(threadIdx.x) / warp_size, 0);
   auto& keys = keys_of[warp];
   auto& values = values_of[warp];
   const std::uint64_t tile = first_tile + draw_ticket<shape::resident>(notices.tickets);
@@ -154,6 +153,7 @@ __global__ void __launch_bounds__(tile_shape<Sum, Arguments>::threads,
   const int real_heads = warp_heads - (shape::warp_items - valid);
   const auto keys_out = offset(all.keys_out, valid != 0 ? before_warp.heads : 0);
   const auto values_out = offset(all.values_out, valid != 0 ? before_warp.heads : 0);
+#pragma unroll 1
   for (int i = lane - static_cast<int>(before_warp.heads % warp_size); i < real_heads;
        i += warp_size) {
     if (i >= 0) write_at(keys_out, i, keys.spare()[i]);

@@ -52,8 +52,9 @@ CUPOLA_DEVICE Mask find_heads(const staging<Key, Items>& staged, const Key& befo
   } else {
 #pragma unroll
     for (int i = 0; i < Items; ++i) {
-      if (!equal(i == 0 ? previous : keys.at[i - 1], static_cast<const Key&>(keys.at[i])))
+      if (!equal(i == 0 ? previous : keys.at[i - 1], static_cast<const Key&>(keys.at[i]))) {
         heads |= Mask{1} << i;
+      }
     }
   }
   return heads;

@@ -77,8 +77,9 @@ class look_back {
       up_to_warp = join(before_tile, up_to_warp, op);
       if (lane == 0) new (before_warp_) in_group(before_tile);
     }
-    if (speaks && ends_group() && !ends_stage())
+    if (speaks && ends_group() && !ends_stage()) {
       notices_.groups.publish(group(), widened(up_to_warp));
+    }
     __syncwarp();
     if (lane < Warps) new (before_warp_ + 1 + lane) in_group(up_to_warp);
   }
@@ -93,8 +94,9 @@ class look_back {
 
   template <class Op>
   CUPOLA_DEVICE void publish_stage(const Sum& filler, Op& op) const {
-    if (ends_stage() && threadIdx.x == 0)
+    if (ends_stage() && threadIdx.x == 0) {
       notices_.groups.publish(group(), before(Warps, filler, op));
+    }
   }
 
   /// The summary of all the input before a warp of this tile, or with `Warps` up to the tile's end.

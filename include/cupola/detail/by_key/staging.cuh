@@ -100,8 +100,9 @@ class staging {
     const int whole = valid / in_a_piece;
 #pragma unroll 1
     for (int i = lane_id(); i < pieces; i += warp_size) {
-      if (i != whole)
+      if (i != whole) {
         start_copy(piece_at(i), reinterpret_cast<const uint4*>(input) + (i < whole ? i : 0));
+      }
     }
     const int item = whole * in_a_piece + lane_id();
     if (lane_id() < in_a_piece) put(item, input[item < valid ? item : 0]);

@@ -33,8 +33,9 @@ class output_share {
   }
 
   void flush(Output place) {
-    for (std::size_t i = 0; i < held_.size(); ++i)
+    for (std::size_t i = 0; i < held_.size(); ++i) {
       by_key::write(advanced(place, i), T(std::move(held_[i])));
+    }
     held_.clear();
   }
 
