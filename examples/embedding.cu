@@ -26,9 +26,9 @@ int main() try {
   std::vector<unsigned> text(tokens);
   for (unsigned i = 0; i < tokens; ++i) {
     text[i] = i % 4 == 0 ? 0 : i;  // every fourth word is word 0
-
-    const thrust::device_vector<unsigned> words(text.begin(), text.end());
   }
+
+  const thrust::device_vector<unsigned> words(text.begin(), text.end());
   const thrust::device_vector<__half> upstream(std::size_t{tokens} * width, __float2half(0.25F));
   thrust::device_vector<__half> gradient(std::size_t{vocabulary} * width, __float2half(0));
   embedding_backward<<<tokens, width>>>(words.data().get(), upstream.data().get(),
