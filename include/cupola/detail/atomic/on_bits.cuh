@@ -27,18 +27,26 @@ struct on_bits {
   }
 
  private:
+  // By its bits, since the compiler takes for granted that no function's address is null.
+  template <class Address>
+  static CUPOLA_HOST_DEVICE bool is_null(const Address& address) {
+    uintptr_t bits = 0;
+    memcpy(&bits, &address, sizeof bits);
+    return bits == 0;
+  }
+
   CUPOLA_CALLS_USER_CODE
   template <class F>
   static CUPOLA_HOST_DEVICE auto is_missing(int) -> decltype(&F::operator(), bool()) {
     const auto address = &F::operator();
-    return address == nullptr;
+    return is_null(address);
   }
 
   CUPOLA_CALLS_USER_CODE
   template <class F>
   static CUPOLA_HOST_DEVICE auto is_missing(long) -> decltype(&F::template operator()<T>, bool()) {
     const auto address = &F::template operator()<T>;
-    return address == nullptr;
+    return is_null(address);
   }
 
   template <class F>

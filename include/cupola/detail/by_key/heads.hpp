@@ -91,8 +91,9 @@ block_heads find_heads(Keys keys, std::size_t first, std::size_t size, Equal& eq
   if (first != 0 && size - first >= block_size) {
     if constexpr (compares_bytes<Equal, Keys> && sizeof(key) >= 4) {
       return heads_by_parts(keys) | heads_by_parts(keys + 32) << 32;
+    } else {
+      for (std::size_t i = 0; i < block_size; ++i) flags[i] = begins_run(advanced(keys, i));
     }
-    for (std::size_t i = 0; i < block_size; ++i) flags[i] = begins_run(advanced(keys, i));
   } else {
     flags = {1};
     const std::size_t end = size - first < block_size ? size - first : block_size;
