@@ -16,6 +16,7 @@ target_compile_definitions(bench_by_key_cpu PRIVATE THRUST_DEVICE_SYSTEM=THRUST_
 
 find_program(CUPOLA_CUOBJDUMP cuobjdump REQUIRED)
 cmake_path(GET CUPOLA_CUOBJDUMP PARENT_PATH tools)
+cmake_path(GET CUPOLA_NVCC PARENT_PATH nvcc_dir)
 add_executable(bench_compile compile.cpp)
 target_compile_definitions(bench_compile PRIVATE CUPOLA_DIR="${PROJECT_SOURCE_DIR}/include"
-  TOOLS_DIR="${CUDAToolkit_BIN_DIR}:${tools}")
+  TOOLS_DIR="${nvcc_dir}:${tools}")

@@ -20,6 +20,10 @@ add_compile_options(${for_any_compiler}
   "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda;-Wno-deprecated-gpu-targets>"
   "$<$<COMPILE_LANG_AND_ID:CUDA,Clang>:-Wno-unknown-cuda-version>")
 
+# For the tests that run nvcc themselves. CMake's own answer does not work in a conda environment.
+cmake_path(GET CMAKE_CUDA_COMPILER PARENT_PATH compiler_dir)
+find_program(CUPOLA_NVCC nvcc HINTS ${compiler_dir} ${CUDAToolkit_ROOT}/bin REQUIRED)
+
 # CCCL has a folder of its own since CUDA 13, which only nvcc finds by itself.
 find_path(CUPOLA_CCCL_DIR cuda/atomic HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl REQUIRED)
 add_library(toolkit_headers INTERFACE)

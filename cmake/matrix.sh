@@ -25,8 +25,7 @@ build_with() {
     options=(-DCMAKE_CUDA_COMPILER="$toolkit/bin/nvcc")
   fi
   "$cmake" -S "${root:?}" -B "$root/build/$name" --preset test --log-level=WARNING "${options[@]}" \
-    -DCUPOLA_BUILD="examples;test" -DCUDAToolkit_ROOT="$toolkit" -DCUDAToolkit_NVCC_EXECUTABLE="$toolkit/bin/nvcc"\
-    -DCUPOLA_EVERY_GPU="$every_gpu" \
+    -DCUPOLA_BUILD="examples;test" -DCUDAToolkit_ROOT="$toolkit" -DCUPOLA_EVERY_GPU="$every_gpu" \
     -DCMAKE_CUDA_ARCHITECTURES="$gpu" -DCMAKE_{CXX,CUDA}_STANDARD="$standard" >/dev/null
   "$cmake" --build "$root/build/$name" --parallel "$(nproc)" --target "${@:-all}" -- -k 0
   (($#)) || ctest --test-dir "$root/build/$name" --output-on-failure --progress

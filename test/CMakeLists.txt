@@ -38,7 +38,7 @@ function(add_misuse_tests source)
 
   set(command ${CMAKE_CXX_COMPILER} -fsyntax-only)
   if(source MATCHES "\\.cu$")
-    set(command ${CUDAToolkit_NVCC_EXECUTABLE} --extended-lambda -arch=sm_80 -c -o /dev/null)
+    set(command ${CUPOLA_NVCC} --extended-lambda -arch=sm_80 -c -o /dev/null)
   endif()
   set(directories $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})

@@ -42,9 +42,10 @@ std::string profile_of(const std::string& content) {
 TEST_CASE("the profile counts, escapes and finds runs") {
   std::string text;
   for (int i = 0; i < 300; ++i) text += "\"\xe9\n";
-  CHECK_THAT(profile_of(text + "zzzz"), ContainsSubstring(R"("\"\xe9\n" 300)") &&
-                                            ContainsSubstring("\"z\" 4 at offset 900") &&
-                                            ContainsSubstring("libcu++"));
+  const std::string output = profile_of(text + "zzzz");
+  CHECK_THAT(output,
+             ContainsSubstring(R"("\"\xe9\n" 300)") && ContainsSubstring("\"z\" 4 at offset 900"));
+  CHECK((output.find("libcu++") != std::string::npos) == (CUDART_VERSION >= 12090));
 }
 
 TEST_CASE("the profile of an empty file is empty") {

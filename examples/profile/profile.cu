@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::size_t piece_size = std::size_t{16} << 20;
 constexpr std::size_t slice_size = std::size_t{64} << 10;  // libcu++ needs seconds for more zeros
+constexpr bool libcudacxx_has_byte_atomics = CUDART_VERSION >= 12090;
 
 double milliseconds(std::chrono::nanoseconds time) {
   return std::chrono::duration<double, std::milli>(time).count();
@@ -154,7 +155,9 @@ void profile_with(reader& file, const char* path) {
   print(commonest.best(), longest.best());
   std::printf("\nTime\n  counting: %.3f ms\n  finding runs: %.3f ms\n", milliseconds(counting),
               milliseconds(reducing));
-  if (slice.size() >= 3) compare_with_libcudacxx<Engine>(slice);
+  if constexpr (libcudacxx_has_byte_atomics) {
+    if (slice.size() >= 3) compare_with_libcudacxx<Engine>(slice);
+  }
 }
 
 }  // namespace

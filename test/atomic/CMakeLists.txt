@@ -12,7 +12,7 @@ add_misuse_tests(misuse.cu)
 # What the compiler makes of each operation, which needs no GPU to read.
 function(compile_for_reading output source)
   add_custom_command(OUTPUT ${output} DEPENDS ${source} DEPFILE ${output}.d
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++17 -DNDEBUG ${ARGN} -MD -MF ${output}.d
+    COMMAND ${CUPOLA_NVCC} -std=c++17 -DNDEBUG ${ARGN} -MD -MF ${output}.d
       -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output})
 endfunction()
 compile_for_reading(sm_80.ptx ptx_kernels.cu -ptx -arch=sm_80)

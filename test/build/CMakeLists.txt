@@ -61,7 +61,7 @@ endif()
 foreach(way installed archive fetched subdirectory vendored two_versions without_cuda)
   add_test(NAME "ways in: ${way}" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/ways_in.sh ${way})
   set_tests_properties("ways in: ${way}" PROPERTIES
-    ENVIRONMENT "CUDACXX=${CUDAToolkit_NVCC_EXECUTABLE}")
+    ENVIRONMENT "CUDACXX=${CUPOLA_NVCC}")
 endforeach()
 
 find_program(CUPOLA_CLANG_FORMAT clang-format REQUIRED)
