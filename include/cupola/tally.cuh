@@ -42,7 +42,8 @@ class tally {
     if (detail::ptx::is_local(element)) return add_alone(element, amount);
     if constexpr (sizeof(T) < 4 && (!is_float || detail::ptx::adds_natively<T>)) {
       // Shared memory has no native add for a pair of floats.
-      const bool by_word = index - inner_first_ < inner_size_ && !(is_float && __isShared(element));
+      const bool by_word =
+          index - inner_first_ < inner_size_ && !(is_float && detail::ptx::is_shared(element));
       if (by_word) return add_through_word(element, amount);
     }
     add_through_element(element, amount);
@@ -78,7 +79,8 @@ class tally {
     // Shared memory works through collisions faster than a warp can find them, unless a whole
     // warp swaps on one 16-bit float. Narrow integers merge in atomic_ref.
     constexpr bool is_half = is_float && sizeof(T) == 2;
-    if (!is_half && (sizeof(T) < 4 || __isShared(element))) return add_alone(element, amount);
+    if (!is_half && (sizeof(T) < 4 || detail::ptx::is_shared(element)))
+      return add_alone(element, amount);
     const unsigned active = __activemask();
     const bool merges = is_half ? detail::all_alike(active, detail::low_half(element))
                                 : detail::lanes_collide(active, element, 1);
@@ -94,7 +96,7 @@ class tally {
     const detail::slot<bits> at(reinterpret_cast<bits*>(element));
     // Adding -0 changes no float, and adding +0 would change -0.
     const word amounts = at.write(is_float ? detail::slot_signs<bits> : 0, detail::to_bits(amount));
-    if (__isShared(element)) return add_to_word(at.word, amounts);
+    if (detail::ptx::is_shared(element)) return add_to_word(at.word, amounts);
 
     // Narrow bins crowd into few words, so any but consecutive ones are worth a search for peers.
     const unsigned active = __activemask();

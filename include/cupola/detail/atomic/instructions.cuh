@@ -11,9 +11,9 @@
 
 // Naming the space where the compiler knows it gives the same code as atomicAdd.
 #define CUPOLA_PTX_SPACE(head, tail, operands, name_shared)                                       \
-  if (__isGlobal(address)) {                                                                      \
+  if (is_global(address)) {                                                                       \
     asm volatile(head ".global" tail : operands(__cvta_generic_to_global(address)) : "memory");   \
-  } else if ((name_shared) && __isShared(address)) {                                              \
+  } else if ((name_shared) && is_shared(address)) {                                               \
     asm volatile(head ".shared" tail : operands(__cvta_generic_to_shared(address)) : "memory");   \
   } else {                                                                                        \
     asm volatile(head tail : operands(address) : "memory");                                       \
@@ -99,10 +99,20 @@ namespace detail::ptx {
 template <class Bits>
 using register_for = cuda::std::conditional_t<sizeof(Bits) == 1, uint16_t, Bits>;
 
+/// After a branch on a pointer's space, nvcc 12.0 and 12.1 may assume the answer on both paths, and
+/// miscompile the caller's plain accesses. Hidden from them, a known answer still folds in ptxas.
+CUPOLA_DEVICE bool space_test(uint32_t answer) {
+  if constexpr (CUPOLA_TOOLKIT < 1204) asm("" : "+r"(answer));
+  return answer != 0;
+}
+
+CUPOLA_DEVICE bool is_global(const void* address) { return space_test(__isGlobal(address)); }
+CUPOLA_DEVICE bool is_shared(const void* address) { return space_test(__isShared(address)); }
+
 /// Whether `address` is on this thread's stack. `__isLocal` is unreliable before CUDA 13.1; the
 /// other two tests are here because they fold where the compiler knows the space.
 CUPOLA_DEVICE bool is_local(const void* address) {
-  if (__isGlobal(address) || __isShared(address)) return false;
+  if (is_global(address) || is_shared(address)) return false;
   uint32_t local = 0;
   asm("{ .reg .pred p; isspacep.local p, %1; selp.u32 %0, 1, 0, p; }" : "=r"(local) : "l"(address));
   return local != 0;

@@ -68,7 +68,7 @@ CUPOLA_DEVICE Bits add_integer_subword(Bits* object, Bits operand) {
   const uint32_t amount = at.place(operand);
   // The top slot's carry falls off the word, so a native add is exact there. In shared memory the
   // extra instruction costs more than it saves.
-  const bool native = at.is_top() && !__isShared(object);
+  const bool native = at.is_top() && !ptx::is_shared(object);
   const uint32_t added =
       native ? ptx::modify<op::add, uint32_t, Scope, Fetches>(at.word, amount) : 0;
   return at.read(added | swap_loop<Scope>(at.word, slot_addition<Bits>{amount}, !native));
@@ -79,7 +79,7 @@ CUPOLA_DEVICE uint16_t add_float_subword(uint16_t* object, uint16_t operand) {
   if constexpr (ptx::adds_natively<Float>) {
     // The assembler expands this into a swap loop that is tighter than any written in PTX. That
     // counts in shared memory; elsewhere merging and pacing count for far more.
-    if (__isShared(object)) return ptx::modify<op::add, Float, Scope, Fetches>(object, operand);
+    if (ptx::is_shared(object)) return ptx::modify<op::add, Float, Scope, Fetches>(object, operand);
     const slot<uint16_t> at(object);
     const uint32_t twice = operand * 0x10001U;
     return at.read(swap_loop<Scope>(at.word, [=](uint32_t word) {

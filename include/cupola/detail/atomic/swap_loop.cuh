@@ -117,15 +117,15 @@ CUPOLA_DEVICE Word swap_loop_in(Word* word, Update update, bool wanted, Word see
 /// others company, and gets 0.
 template <thread_scope Scope, class Word, class Update>
 CUPOLA_DEVICE Word swap_loop(Word* word, Update update, bool wanted = true) {
-  return __isShared(word) ? swap_loop_in<Scope, false, true>(word, update, wanted, Word{})
-                          : swap_loop_in<Scope, false, false>(word, update, wanted, Word{});
+  return ptx::is_shared(word) ? swap_loop_in<Scope, false, true>(word, update, wanted, Word{})
+                              : swap_loop_in<Scope, false, false>(word, update, wanted, Word{});
 }
 
 /// The same for an update that settles. `guess` is what the word may well hold at first.
 template <thread_scope Scope, class Word, class Update>
 CUPOLA_DEVICE Word settling_loop(Word* word, Update update, Word guess = {}) {
-  return __isShared(word) ? swap_loop_in<Scope, true, true>(word, update, true, guess)
-                          : swap_loop_in<Scope, true, false>(word, update, true, guess);
+  return ptx::is_shared(word) ? swap_loop_in<Scope, true, true>(word, update, true, guess)
+                              : swap_loop_in<Scope, true, false>(word, update, true, guess);
 }
 
 }  // namespace detail

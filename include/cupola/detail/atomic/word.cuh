@@ -20,7 +20,7 @@ inline constexpr bool is_native =
 template <thread_scope Scope, bool Fetches>
 CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
   constexpr uint32_t smallest_safe = (127 - 101) << 23;
-  if (__isShared(word) || float_format<float>::magnitude(operand) >= smallest_safe) {
+  if (ptx::is_shared(word) || float_format<float>::magnitude(operand) >= smallest_safe) {
     return ptx::modify<op::add, float, Scope, Fetches>(word, operand);
   }
   return settling_loop<Scope>(word, applying<op::add, float>{operand});
