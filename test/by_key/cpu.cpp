@@ -41,7 +41,7 @@ struct on_the_cpu {
   template <class Key, class Value>
   static std::vector<std::size_t> borders() {
     using cupola::detail::by_key::chunk_size;
-    return {64, 128, chunk_size, 5 * chunk_size};
+    return {64, 128, chunk_size, 2 * chunk_size, 51 * chunk_size};  // a wave of 8-byte items
   }
 };
 

@@ -18,8 +18,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::by_key {
 
-/// Large enough to hide the cost of scheduling it, and small enough for its keys to stay in L2.
-inline constexpr std::size_t chunk_size = 32 * 1024;
+/// Large enough to hide the cost of joining it, and small enough to share out 100,000 items.
+inline constexpr std::size_t chunk_size = 8 * 1024;
 
 template <class Output, class T>
 void write(Output out, T&& value) {

@@ -1,14 +1,14 @@
 #pragma once
 
-// The chunks of cpu.hpp go down a pipeline. Only placing and joining them is serial, so the inputs
-// are read once, and memory is bounded by the chunks under way.
+// The chunks of cpu.hpp go in waves: the threads reduce one wave and find the heads of the next,
+// and in between the caller joins the one and places the other. So the inputs come from memory
+// once, and two waves are all the extra memory.
 
 #include <cupola/detail/by_key/cpu.hpp>
 
-#include <oneapi/tbb/parallel_pipeline.h>
+#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <iterator>
 #include <optional>
@@ -36,75 +36,93 @@ class output_share {
     for (std::size_t i = 0; i < held_.size(); ++i) {
       by_key::write(advanced(place, i), T(std::move(held_[i])));
     }
-    held_.clear();
   }
 
  private:
   std::vector<T> held_;
 };
 
+/// A chunk on its way through the steps.
+template <class Sum, class Arguments>
+class job {
+ public:
+  job(const Arguments& all, std::size_t first) : chunk_(all, first) {}
+
+  /// Takes its places in the outputs, after the `runs` so far.
+  void place(std::size_t& runs) { runs_before_ = std::exchange(runs, runs + chunk_.heads()); }
+
+  void reduce(const Arguments& all) {
+    chunk_.reduce(keys_.begin(advanced(all.keys_out, runs_before_)),
+                  sums_.begin(advanced(all.values_out, runs_before_)));
+  }
+
+  void join(const Arguments& all, std::optional<Sum>& open) {
+    const auto values_out = advanced(all.values_out, runs_before_);
+    keys_.flush(advanced(all.keys_out, runs_before_));
+    sums_.flush(values_out);
+    if (open) {
+      chunk_.join(*open, values_out);
+    } else {
+      open = chunk_.take_tail();
+    }
+  }
+
+ private:
+  std::size_t runs_before_ = 0;
+  output_share<value_t<typename Arguments::keys_type>, typename Arguments::keys_out_type> keys_;
+  output_share<Sum, typename Arguments::values_out_type> sums_;
+  chunk<Sum, Arguments> chunk_;
+};
+
+template <class Arguments>
+inline constexpr std::size_t input_bytes = sizeof(value_t<typename Arguments::keys_type>) +
+                                           sizeof(value_t<typename Arguments::values_type>);
+
+/// Whether one thread would take over 30 microseconds, which is twice what calling on others does.
+/// It reads 16 bytes a nanosecond and spends 4 on a run; a few blocks tell how common runs are.
+template <class Arguments>
+bool is_worth_sharing(Arguments all) {
+  if (all.size <= 2 * chunk_size) return false;
+  constexpr std::size_t samples = 4;
+  std::size_t heads = 0;
+  for (std::size_t i = 1; i <= samples; ++i) {
+    heads += count(find_heads(all.keys, all.size / (samples + 1) * i, all.size, all.equal));
+  }
+  const std::size_t runs = all.size / (samples * block_size) * heads;
+  return all.size / 16 * input_bytes<Arguments> + 4 * runs > 30'000;
+}
+
 template <class Sum, class Arguments>
 std::size_t reduce_in_parallel(const Arguments& all) {
   const auto threads = static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
-  // Waking other threads takes about as long as a few chunks do.
-  if (threads == 1 || all.size <= 4 * chunk_size) return reduce_in_sequence<Sum>(all);
+  if (threads == 1 || !is_worth_sharing(all)) return reduce_in_sequence<Sum>(all);
 
-  using key = value_t<typename Arguments::keys_type>;
-  struct job {
-    std::size_t first;
-    std::size_t runs_before;
-    std::optional<chunk<Sum, Arguments>> work;
-    output_share<key, typename Arguments::keys_out_type> keys;
-    output_share<Sum, typename Arguments::values_out_type> sums;
-  };
-  // Jobs leave the pipeline in order, so they can take turns at these. Four for each thread keep it
-  // busy while an earlier chunk holds up a serial step.
-  std::vector<job> jobs((std::min)(4 * threads, all.size / chunk_size + 1));
-  std::size_t started = 0;
+  // A thread's part of a wave is about 1 MiB, which stays in its L2 from one step to the next.
+  constexpr std::size_t part = (1 << 20) / (chunk_size * input_bytes<Arguments>)+1;
+  const std::size_t chunks = (all.size - 1) / chunk_size + 1;
+  const std::size_t waves = (chunks - 1) / (part * threads) + 1;
+  const std::size_t width = (chunks - 1) / waves + 1;
+  std::vector<std::optional<job<Sum, Arguments>>> placed(width);
+  std::vector<std::optional<job<Sum, Arguments>>> found(width);
   std::size_t runs = 0;
   std::optional<Sum> open;
 
-  const auto start = [&](tbb::flow_control& flow) {
-    job* const next = &jobs[started % jobs.size()];
-    next->first = started++ * chunk_size;
-    if (next->first >= all.size) flow.stop();
-    return next;
-  };
-  const auto find = [&](job* j) {
-    j->work.emplace(all, j->first);
-    return j;
-  };
-  const auto place = [&](job* j) {
-    j->runs_before = std::exchange(runs, runs + j->work->heads());
-    return j;
-  };
-  const auto reduce = [&](job* j) {
-    j->work->reduce(j->keys.begin(advanced(all.keys_out, j->runs_before)),
-                    j->sums.begin(advanced(all.values_out, j->runs_before)));
-    return j;
-  };
-  const auto join = [&](job* j) {
-    const auto values_out = advanced(all.values_out, j->runs_before);
-    j->keys.flush(advanced(all.keys_out, j->runs_before));
-    j->sums.flush(values_out);
-    if (open) {
-      j->work->join(*open, values_out);
-    } else {
-      open = j->work->take_tail();
-    }
-  };
-
-  constexpr auto serial = tbb::filter_mode::serial_in_order;
-  constexpr auto parallel = tbb::filter_mode::parallel;
+  tbb::affinity_partitioner same_threads;
   // Isolated, so that cancelling the caller's other work cannot leave this half done.
   tbb::task_group_context context(tbb::task_group_context::isolated);
-  tbb::parallel_pipeline(jobs.size(),
-                         tbb::make_filter<void, job*>(serial, start) &
-                             tbb::make_filter<job*, job*>(parallel, find) &
-                             tbb::make_filter<job*, job*>(serial, place) &
-                             tbb::make_filter<job*, job*>(parallel, reduce) &
-                             tbb::make_filter<job*, void>(serial, join),
-                         context);
+  for (std::size_t first = 0; first < chunks + width; first += width) {
+    const auto work = [&](std::size_t i) {
+      if (placed[i]) placed[i]->reduce(all);
+      found[i].reset();
+      if (first + i < chunks) found[i].emplace(all, (first + i) * chunk_size);
+    };
+    tbb::parallel_for(std::size_t{0}, width, work, same_threads, context);
+    for (std::size_t i = 0; i < width; ++i) {
+      if (placed[i]) placed[i]->join(all, open);
+      if (found[i]) found[i]->place(runs);
+    }
+    placed.swap(found);
+  }
   by_key::write(advanced(all.values_out, runs - 1), std::move(open).value());
   return runs;
 }
