@@ -22,6 +22,7 @@ compile_for_reading(builtin.cubin native_kernels.cu -cubin -arch=sm_90 -DWITH_BU
 
 find_program(CUPOLA_CUOBJDUMP cuobjdump REQUIRED)
 cmake_path(GET CUPOLA_CUOBJDUMP PARENT_PATH tools)
-add_suite(atomic_code SOURCES code.cpp sm_80.ptx sm_90.ptx cupola.cubin builtin.cubin)
+add_suite(atomic_code SOURCES code.cpp sm_80.ptx sm_90.ptx cupola.cubin builtin.cubin
+  LINK toolkit_headers)
 target_compile_definitions(test_atomic_code PRIVATE
   CODE_DIR="${CMAKE_CURRENT_BINARY_DIR}" TOOLS_DIR="${tools}")

@@ -2,6 +2,8 @@
 
 #include "support/process.hpp"
 
+#include <cuda_runtime_api.h>
+
 #include <catch2/catch_test_macros.hpp>
 
 #include <algorithm>
@@ -101,6 +103,9 @@ void for_each_kernel(const std::function<void(const kernel&)>& check) {
   }
 }
 
+/// Whether the paths for other spaces stay in the PTX, for the assembler to drop.
+constexpr bool keeps_every_space = CUDART_VERSION < 12040;
+
 /// The ends of the atomic instructions that an operation may use; it must use the first.
 std::vector<std::string> instructions_for(const kernel& k) {
   const std::string width = k.type.substr(1);
@@ -116,6 +121,7 @@ std::vector<std::string> instructions_for(const kernel& k) {
   if (narrow && k.type != "f16" && (k.operation == "add" || k.operation == "sub")) {
     return {"cas.b32", "global.b32", "add.u32"};
   }
+  if (k.type == "f16" && keeps_every_space) return {"cas.b32", "global.b32", "add.noftz.f16 "};
   if (narrow) return {"cas.b32", "global.b32"};
   if (has(k.operation, "cas")) return {"cas.b" + word};
   if (k.operation == "exch") return {"exch.b" + word};
@@ -125,7 +131,9 @@ std::vector<std::string> instructions_for(const kernel& k) {
 TEST_CASE("each operation uses its instructions, and one alone where that will do") {
   for_each_kernel([](const kernel& k) {
     const std::vector<std::string> allowed = instructions_for(k);
-    const std::vector<std::string> used = k.where(is_atomic);
+    const std::vector<std::string> used = k.where([](const std::string& line) {
+      return is_atomic(line) && (!keeps_every_space || has(line, ".global"));
+    });
     CHECK_FALSE(k.where([&](const std::string& line) {
                    return is_atomic(line) && has(line, allowed[0]);
                  }).empty());
