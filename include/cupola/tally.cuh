@@ -81,7 +81,7 @@ class tally {
     constexpr bool is_half = is_float && sizeof(T) == 2;
     if (!is_half && (sizeof(T) < 4 || detail::ptx::is_shared(element)))
       return add_alone(element, amount);
-    const unsigned active = __activemask();
+    const unsigned active = detail::active_lanes();
     const bool merges = is_half ? detail::all_alike(active, detail::low_half(element))
                                 : detail::lanes_collide(active, element, 1);
     deliver(
@@ -99,7 +99,7 @@ class tally {
     if (detail::ptx::is_shared(element)) return add_to_word(at.word, amounts);
 
     // Narrow bins crowd into few words, so any but consecutive ones are worth a search for peers.
-    const unsigned active = __activemask();
+    const unsigned active = detail::active_lanes();
     const word start =
         detail::low_half(element) - static_cast<word>(detail::lane_id()) * word{sizeof(T)};
     deliver(

@@ -180,8 +180,13 @@ TEST_CASE("fetch_update takes a host lambda in a CUDA file") {
   CHECK(value == 12);
 }
 
+// Not a `short`: clang takes a reference to one to be aligned, and drops the check.
+struct two_chars {
+  char data[2];
+};
+
 __global__ void load_misaligned(char* memory) {
-  atomic_ref<short>(*reinterpret_cast<short*>(memory + 1)).load();
+  atomic_ref<two_chars>(*reinterpret_cast<two_chars*>(memory + 1)).load();
 }
 
 const support::scenario misaligned("misaligned", [](const std::string&) {

@@ -27,6 +27,11 @@ CUPOLA_DEVICE unsigned this_lane() {
   return lanes;
 }
 
+/// The lanes that are here together. The `|` adds none, but keeps ptxas from taking the mask to be
+/// the same in all converged lanes. Where two groups with different masks run the same code, that
+/// belief lets one skip a vote that the other then waits on for ever.
+CUPOLA_DEVICE unsigned active_lanes() { return __activemask() | this_lane(); }
+
 /// The index of the highest bit that is set, or -1.
 CUPOLA_DEVICE int highest_bit(unsigned bits) { return 31 - __clz(static_cast<int>(bits)); }
 

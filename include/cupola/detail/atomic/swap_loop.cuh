@@ -74,7 +74,7 @@ CUPOLA_DEVICE Word swap_together(const peers& group, Word* word, Update update, 
 
 template <thread_scope Scope, bool Settles, bool Shared, class Word, class Update>
 CUPOLA_DEVICE Word swap_loop_in(Word* word, Update update, bool wanted, Word seen) {
-  const unsigned active = __activemask();
+  const unsigned active = active_lanes();
   const auto fails = [&] {
     return swap_fails<Scope>(word, seen, update(seen)) && !(Settles && update(seen) == seen);
   };
