@@ -9,6 +9,7 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <iterator>
 #include <optional>
@@ -102,8 +103,8 @@ std::size_t reduce_in_parallel(const Arguments& all) {
   const std::size_t chunks = (all.size - 1) / chunk_size + 1;
   const std::size_t waves = (chunks - 1) / (part * threads) + 1;
   const std::size_t width = (chunks - 1) / waves + 1;
-  std::vector<std::optional<job<Sum, Arguments>>> placed(width);
-  std::vector<std::optional<job<Sum, Arguments>>> found(width);
+  std::vector<std::optional<job<Sum, Arguments>>> placed;
+  std::vector<std::optional<job<Sum, Arguments>>> found;
   std::size_t runs = 0;
   std::optional<Sum> open;
 
@@ -111,16 +112,14 @@ std::size_t reduce_in_parallel(const Arguments& all) {
   // Isolated, so that cancelling the caller's other work cannot leave this half done.
   tbb::task_group_context context(tbb::task_group_context::isolated);
   for (std::size_t first = 0; first < chunks + width; first += width) {
+    found.resize(first < chunks ? (std::min)(width, chunks - first) : 0);
     const auto work = [&](std::size_t i) {
-      if (placed[i]) placed[i]->reduce(all);
-      found[i].reset();
-      if (first + i < chunks) found[i].emplace(all, (first + i) * chunk_size);
+      if (i < placed.size()) placed[i].value().reduce(all);
+      if (i < found.size()) found[i].emplace(all, (first + i) * chunk_size);
     };
     tbb::parallel_for(std::size_t{0}, width, work, same_threads, context);
-    for (std::size_t i = 0; i < width; ++i) {
-      if (placed[i]) placed[i]->join(all, open);
-      if (found[i]) found[i]->place(runs);
-    }
+    for (auto& done : placed) done.value().join(all, open);
+    for (auto& next : found) next.value().place(runs);
     placed.swap(found);
   }
   by_key::write(advanced(all.values_out, runs - 1), std::move(open).value());
