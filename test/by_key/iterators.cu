@@ -165,8 +165,11 @@ void check_vectors(std::size_t size) {
 
 TEST_CASE("values of odd sizes and of hundreds of bytes work") {
   support::require_gpu();
-  check_vectors<3>(100'000);
-  check_vectors<151>(300'000);
+  for (const std::size_t size : {1U, 7U, 8U, 9U, 500U, 8'003U, 100'000U}) {
+    CAPTURE(size);
+    check_vectors<3>(size);
+    check_vectors<151>(3 * size);
+  }
 }
 
 TEST_CASE("halves add up as floats") {

@@ -2,6 +2,8 @@
 
 #include <cupola/detail/compiler.hpp>
 
+#include <cuda/std/type_traits>
+
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
@@ -27,9 +29,9 @@ CUPOLA_DEVICE unsigned this_lane() {
   return lanes;
 }
 
-/// The lanes that are here together. The `|` adds none, but keeps ptxas from taking the mask to be
-/// the same in all converged lanes. Where two groups with different masks run the same code, that
-/// belief lets one skip a vote that the other then waits on for ever.
+/// The lanes that are here together, for use beyond the next branch. The `|` adds none, but keeps
+/// ptxas from taking the mask to be the same in all converged lanes. Where two groups with
+/// different masks meet, that belief lets one skip a vote that the other then waits on for ever.
 CUPOLA_DEVICE unsigned active_lanes() { return __activemask() | this_lane(); }
 
 /// The index of the highest bit that is set, or -1.
@@ -52,17 +54,21 @@ CUPOLA_DEVICE T from_words(const Word* words) {
   return result.at[0];
 }
 
-/// Moves a value between lanes a word at a time, so that any type which can be copied as bytes can
-/// go.
+/// Moves any value that can be copied as bytes between lanes, a word at a time.
 template <class T, class Move>
 CUPOLA_DEVICE T move_words(const T& value, Move move) {
-  constexpr int size = (sizeof(T) + 3) / 4;
-  unsigned sent[size] = {};
-  unsigned received[size];  // with one array for both, nvcc goes through local memory
-  memcpy(sent, &value, sizeof(T));
+  if constexpr (cuda::std::is_integral<T>::value && sizeof(T) <= 4) {
+    // Not by memcpy, which nvcc may take apart into single bytes.
+    return static_cast<T>(move(static_cast<unsigned>(value)));
+  } else {
+    constexpr int size = (sizeof(T) + 3) / 4;
+    unsigned sent[size] = {};
+    unsigned received[size];  // with one array for both, nvcc goes through local memory
+    memcpy(sent, &value, sizeof(T));
 #pragma unroll
-  for (int i = 0; i < size; ++i) received[i] = move(sent[i]);
-  return from_words<T>(received);
+    for (int i = 0; i < size; ++i) received[i] = move(sent[i]);
+    return from_words<T>(received);
+  }
 }
 
 /// The `value` of lane `source`.
@@ -76,6 +82,18 @@ template <class T>
 CUPOLA_DEVICE T shuffle_up(const T& value, unsigned distance) {
   return move_words(value,
                     [=](unsigned word) { return __shfl_up_sync(whole_warp, word, distance); });
+}
+
+/// Gives each of the first `Lanes` lanes of a whole warp the values up to and including its own,
+/// joined by an associative `join`.
+template <int Lanes = warp_size, class T, class Join>
+CUPOLA_DEVICE T scan_warp(T value, Join join) {
+#pragma unroll
+  for (int distance = 1; distance < Lanes; distance *= 2) {
+    const T before = shuffle_up(value, static_cast<unsigned>(distance));
+    if (lane_id() >= distance) value = join(before, value);
+  }
+  return value;
 }
 
 }  // namespace detail

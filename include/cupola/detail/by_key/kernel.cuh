@@ -2,8 +2,8 @@
 
 // One pass over the input, a tile for each block.
 //
-// Places past the end of the input hold repeats of real items, and count as heads. So the last run
-// ends like any other, and `op` never sees them.
+// In the last warp, places past the end of the input hold repeats of real items, and count as
+// heads. So the last run ends like any other, and `op` never sees them.
 
 #include <cupola/detail/by_key/arguments.hpp>
 #include <cupola/detail/by_key/lane.cuh>
@@ -41,11 +41,10 @@ struct tile_shape {
   static constexpr int resident = sizeof(Sum) > 8 ? 2 : most_resident;  // caps the registers
 
   // A lane takes an odd number of 16-byte pieces, so that its neighbours read other banks.
-  static constexpr int widest = (std::max)(sizeof(key), sizeof(value));
-  static constexpr int in_a_piece = 16 % widest == 0 ? 16 / widest : 1;
+  static constexpr int unit = items_in_whole_pieces<(std::max)(sizeof(key), sizeof(value))>;
   static constexpr int most_items = std::clamp(lane_bytes / item_bytes, 1, 64);
   static constexpr int items =
-      most_items < in_a_piece ? most_items : ((most_items / in_a_piece - 1) | 1) * in_a_piece;
+      most_items < unit ? most_items : ((most_items / unit - 1) | 1) * unit;
   using mask = std::conditional_t<(items > 32), std::uint64_t, std::uint32_t>;
 
   static constexpr int warp_items = warp_size * items;
@@ -98,18 +97,21 @@ __global__ void __launch_bounds__(tile_shape<Sum, Arguments>::threads,
   auto& values = values_of[warp];
   const std::uint64_t tile = first_tile + draw_ticket<shape::resident>(notices.tickets);
 
+  // The last tile may need only some of its warps.
+  const std::uint64_t left = all.size - tile * shape::tile_items;
+  const bool has_successor = left > shape::tile_items;
+  const int tile_size = has_successor ? shape::tile_items : static_cast<int>(left);
+  const int warps = (tile_size + shape::warp_items - 1) / shape::warp_items;
+  if (warp >= warps) return;  // barriers do not wait for threads that have ended
+
   // Load. From here to the next barrier each warp is on its own.
   const std::uint64_t first =
       tile * shape::tile_items + static_cast<unsigned>(warp * shape::warp_items);
-  const auto left = static_cast<std::int64_t>(all.size - first);
-  const auto at_most_a_warp = [](auto count) {
-    return count < shape::warp_items ? static_cast<int>(count) : shape::warp_items;
-  };
-  const int valid = left > 0 ? at_most_a_warp(left) : 0;
-  const std::uint64_t from = valid != 0 ? first : 0;  // any real items serve a warp that has none
-  keys.load(offset(all.keys, from), at_most_a_warp(all.size - from));
-  values.load(offset(all.values, from), at_most_a_warp(all.size - from));
-  const typename shape::key key_before = *offset(all.keys, from != 0 ? from - 1 : 0);
+  const int valid = warp + 1 < warps ? shape::warp_items : tile_size - warp * shape::warp_items;
+  // First, or ptxas may put this load after the wait for the others.
+  const typename shape::key key_before = *offset(all.keys, first != 0 ? first - 1 : 0);
+  keys.load(offset(all.keys, first), valid);
+  values.load(offset(all.values, first), valid);
   finish_staging();
 
   // Find the heads. Each has a slot, for its key and for the sum of the run that it ends.
@@ -119,20 +121,20 @@ __global__ void __launch_bounds__(tile_shape<Sum, Arguments>::threads,
     heads |= (~mask{0} >> (8 * sizeof(mask) - items)) & (~mask{0} << (real > 0 ? real : 0));
   }
   const int lane_heads = __popcll(heads);
-  const int slot = heads_below(lane_heads);
+  const int slot = scan_warp(lane_heads, plus_on_device{}) - lane_heads;
 
   // Sum up each lane, then the warp.
   const Sum tail = add_up(values, heads, slot, all.op);
   const auto up_to_lane = scan_lanes<warp_size>(
       typename prefix::in_group{static_cast<unsigned>(lane_heads), tail}, all.op);
-  const auto before_lane = from_below(up_to_lane, 1);
+  const auto before_lane = shuffle_up(up_to_lane, 1);
   const int warp_heads = shuffle(whole_warp, slot + lane_heads, warp_size - 1);
 
   // Look back, and put the keys in their slots meanwhile.
-  const prefix earlier(notices, prefix_memory, tile, warp);
+  const prefix earlier(notices, prefix_memory, tile, warp, warps);
   earlier.offer(up_to_lane);
   __syncthreads();
-  earlier.join_tiles(left > shape::tile_items, tail, all.op);
+  earlier.join_tiles(has_successor, tail, all.op);
   if (warp_heads != 0) compact(keys, heads, slot);
   earlier.join_groups(tail, all.op);
   __syncthreads();
@@ -151,15 +153,15 @@ __global__ void __launch_bounds__(tile_shape<Sum, Arguments>::threads,
 
   // Write, in rows that are aligned in the outputs.
   const int real_heads = warp_heads - (shape::warp_items - valid);
-  const auto keys_out = offset(all.keys_out, valid != 0 ? before_warp.heads : 0);
-  const auto values_out = offset(all.values_out, valid != 0 ? before_warp.heads : 0);
+  const auto keys_out = offset(all.keys_out, before_warp.heads);
+  const auto values_out = offset(all.values_out, before_warp.heads);
 #pragma unroll 1
   for (int i = lane - static_cast<int>(before_warp.heads % warp_size); i < real_heads;
        i += warp_size) {
     if (i >= 0) write_at(keys_out, i, keys.spare()[i]);
     if (i >= (first == 0 ? 1 : 0)) write_at(values_out, i - 1, sums[i]);
   }
-  if (left > 0 && left <= shape::warp_items && lane == 0) {  // this warp has the last item
+  if (!has_successor && warp + 1 == warps && lane == 0) {
     write_at(
         values_out, real_heads - 1,
         valid < shape::warp_items ? sums[real_heads] : earlier.before(warp + 1, tail, all.op).tail);

@@ -29,6 +29,29 @@ struct plus_on_device {
   }
 };
 
+/// The heads among narrow integers, which are compared a word at a time.
+template <class Mask, class Key, int Items>
+CUPOLA_DEVICE Mask heads_by_words(Key previous, const raw_array<Key, Items>& keys) {
+  constexpr int per_word = 4 / sizeof(Key);
+  constexpr int width = 32 / per_word;
+  constexpr unsigned signs = per_word == 4 ? 0x80808080U : 0x80008000U;
+  constexpr unsigned weights = per_word == 4 ? 0x08040201U : 0x02000100U;
+  unsigned words[1 + Items / per_word] = {static_cast<unsigned>(previous) << (32 - width)};
+  memcpy(words + 1, keys.at, sizeof keys);
+  unsigned eights[(Items + 7) / 8] = {};  // a dot product gathers eight flags, 7 bits up
+#pragma unroll
+  for (int i = 0; i < Items; i += per_word) {
+    const unsigned* const pair = words + i / per_word;
+    const unsigned differences = pair[1] ^ __funnelshift_l(pair[0], pair[1], width);
+    const unsigned flags = (((differences & ~signs) + ~signs) | differences) & signs;
+    eights[i / 8] = __dp4a(flags, weights << i % 8, eights[i / 8]);
+  }
+  Mask heads = 0;
+#pragma unroll
+  for (int i = 0; i < Items; i += 8) heads |= Mask{eights[i / 8] >> 7} << i;
+  return heads;
+}
+
 /// Bit `i` says that this lane's item `i` differs from the one before. `before` precedes the
 /// warp's.
 template <class Mask, class Key, int Items, class Equal>
@@ -37,27 +60,19 @@ CUPOLA_DEVICE Mask find_heads(const staging<Key, Items>& staged, const Key& befo
   staged.read(keys);
   const Key below = shuffle_up(keys.at[Items - 1], 1);
   const Key previous = lane_id() == 0 ? Key(before) : Key(below);
-  Mask heads = 0;
   if constexpr (std::is_same_v<Equal, equal_on_device> && std::is_integral_v<Key> &&
-                sizeof(Key) == 1 && Items % 4 == 0) {
-    unsigned words[1 + Items / 4] = {static_cast<unsigned>(previous) << 24};
-    memcpy(words + 1, keys.at, Items);
-#pragma unroll
-    for (int i = 0; i < Items / 4; ++i) {  // four keys at a time
-      const unsigned differences = words[i + 1] ^ __funnelshift_l(words[i], words[i + 1], 8);
-      const unsigned flags =
-          (((differences & 0x7f7f7f7fU) + 0x7f7f7f7fU) | differences) & 0x80808080U;
-      heads |= Mask{flags * 0x00204081U >> 28} << 4 * i;  // the product gathers the four flags
-    }
+                sizeof(Key) <= 2 && sizeof keys % 4 == 0) {
+    return heads_by_words<Mask>(previous, keys);
   } else {
+    Mask heads = 0;
 #pragma unroll
     for (int i = 0; i < Items; ++i) {
       if (!equal(i == 0 ? previous : keys.at[i - 1], static_cast<const Key&>(keys.at[i]))) {
         heads |= Mask{1} << i;
       }
     }
+    return heads;
   }
-  return heads;
 }
 
 /// Calls `visit(i, is_head)` for each of a lane's items.
@@ -75,17 +90,6 @@ CUPOLA_DEVICE void for_each_item(Mask heads, Visit visit) {
   }
 }
 
-/// The number of heads in the lanes below this one.
-CUPOLA_DEVICE int heads_below(int mine) {
-  int count = mine;
-#pragma unroll
-  for (int distance = 1; distance < warp_size; distance *= 2) {
-    const int below = shuffle_up(count, static_cast<unsigned>(distance));
-    if (lane_id() >= distance) count += below;
-  }
-  return count - mine;
-}
-
 /// Puts the sum that each of a lane's heads ends into the slots from `slot` on, and returns the sum
 /// that is left open. The first slot still lacks what came before the lane.
 template <class Value, int Items, class Sum, class Mask, class Op>
@@ -98,8 +102,12 @@ CUPOLA_DEVICE Sum add_up(staging<Value, Items, Sum>& staged, Mask heads, int slo
   for_each_item<Items>(heads, [&](int i, bool is_head) {
     if (i == 0) return;
     const auto value = static_cast<Sum>(values.at[i]);
-    if (is_head) new (next++) Sum(sum);
-    sum = is_head ? value : static_cast<Sum>(op(static_cast<const Sum&>(sum), value));
+    if (is_head) {
+      new (next++) Sum(sum);
+      sum = value;
+    } else {
+      sum = static_cast<Sum>(op(static_cast<const Sum&>(sum), value));
+    }
   });
   return sum;
 }

@@ -48,12 +48,15 @@ class look_back {
     alignas(in_input) char before_group[sizeof(in_input)];
   };
 
-  CUPOLA_DEVICE look_back(const board& notices, shared_memory& memory, std::uint64_t tile, int warp)
+  /// The last tile may have fewer `warps` than the others.
+  CUPOLA_DEVICE look_back(const board& notices, shared_memory& memory, std::uint64_t tile, int warp,
+                          int warps)
       : notices_(notices),
         before_warp_(reinterpret_cast<in_group*>(memory.before_warp)),
         before_group_(reinterpret_cast<in_input*>(memory.before_group)),
         tile_(tile),
-        warp_(warp) {}
+        warp_(warp),
+        warps_(warps) {}
 
   /// Takes the summary of each warp from its last lane.
   CUPOLA_DEVICE void offer(const in_group& up_to_lane) const {
@@ -66,8 +69,8 @@ class look_back {
   CUPOLA_DEVICE void join_tiles(bool has_successor, const Sum& filler, Op& op) const {
     if (warp_ != 0) return;
     const int lane = lane_id();
-    in_group up_to_warp = before_warp_[1 + lane % Warps];
-    if (lane >= Warps) up_to_warp.heads = 1;  // keeps `op` away
+    in_group up_to_warp = before_warp_[lane < warps_ ? 1 + lane : 1];
+    if (lane >= warps_) up_to_warp.heads = 1;  // keeps `op` away
     up_to_warp = scan_lanes<Warps>(up_to_warp, op);
     const bool speaks = lane == Warps - 1 && has_successor;
     if (speaks) notices_.tiles.publish(tile_, up_to_warp);
@@ -84,10 +87,10 @@ class look_back {
     if (lane < Warps) new (before_warp_ + 1 + lane) in_group(up_to_warp);
   }
 
-  /// The second warp, meanwhile, works out what comes before the group.
+  /// Meanwhile the second warp, or else the first, works out what comes before the group.
   template <class Op>
   CUPOLA_DEVICE void join_groups(const Sum& filler, Op& op) const {
-    if (warp_ != 1 % Warps || elders() == 0) return;
+    if (warp_ != (warps_ > 1 ? 1 : 0) || elders() == 0) return;
     const in_input found = notices_.groups.join_window(group(), elders(), filler, op);
     if (lane_id() == 0) new (before_group_) in_input(found);
   }
@@ -129,6 +132,7 @@ class look_back {
   in_input* before_group_;
   std::uint64_t tile_;
   int warp_;
+  int warps_;
 };
 
 }  // namespace detail::by_key

@@ -15,10 +15,19 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::by_key {
 
+/// `advanced` for the device alone, so that an iterator which works only on the host is refused.
 template <class Iterator, class Count>
 CUPOLA_DEVICE Iterator offset(Iterator iterator, Count count) {
   return iterator + static_cast<difference_t<Iterator>>(count);
 }
+
+/// The largest power of two that divides `Bytes`, up to the 16 of a piece.
+template <int Bytes>
+inline constexpr int widest_access = (Bytes | 16) & -(Bytes | 16);
+
+/// The fewest items of `Bytes` each that fill whole pieces.
+template <int Bytes>
+inline constexpr int items_in_whole_pieces = 16 / widest_access<Bytes>;
 
 /// Starts to copy 16 bytes from global memory, past the registers where the GPU can.
 CUPOLA_DEVICE void start_copy(uint4* shared, const uint4* global) {
@@ -52,18 +61,17 @@ class staging {
     if constexpr (std::is_pointer_v<Input>) {
       if (reinterpret_cast<std::uintptr_t>(input) % 16 == 0) {
         if (valid == size) return copy_pieces(input);
-        if constexpr (16 % sizeof(T) == 0) {
-          if (valid >= 16 / int{sizeof(T)}) return copy_some_pieces(input, valid);
-        }
+        if (valid >= items_in_whole_pieces<sizeof(T)>) return copy_some_pieces(input, valid);
       }
     }
-    gather(input, valid);
+    if (valid == size) return gather(input, [](int item) { return item; });
+    gather(input, [=](int item) { return item < valid ? item : 0; });
   }
 
   /// This lane's items, in the widest loads that their size allows.
   CUPOLA_DEVICE void read(raw_array<T, Items>& items) const {
     constexpr int share = Items * int{sizeof(T)};
-    constexpr int width = (share | 16) & -(share | 16);
+    constexpr int width = widest_access<share>;
     struct alignas(width) piece {
       std::conditional_t<(width < 4), char, unsigned> parts[width < 4 ? width : width / 4];
     };
@@ -96,29 +104,31 @@ class staging {
 
   // A small input waits for its last warp, so that too should need just one trip to memory.
   CUPOLA_DEVICE void copy_some_pieces(const T* input, int valid) {
-    constexpr int in_a_piece = 16 / sizeof(T);
-    const int whole = valid / in_a_piece;
+    constexpr int unit = items_in_whole_pieces<sizeof(T)>;
+    constexpr int pieces_of_unit = unit * int{sizeof(T)} / 16;
+    const int whole = valid / unit;
 #pragma unroll 1
     for (int i = lane_id(); i < pieces; i += warp_size) {
-      if (i != whole) {
-        start_copy(piece_at(i), reinterpret_cast<const uint4*>(input) + (i < whole ? i : 0));
-      }
+      if (i / pieces_of_unit == whole) continue;
+      const int source = i / pieces_of_unit < whole ? i : i % pieces_of_unit;
+      start_copy(piece_at(i), reinterpret_cast<const uint4*>(input) + source);
     }
-    const int item = whole * in_a_piece + lane_id();
-    if (lane_id() < in_a_piece) put(item, input[item < valid ? item : 0]);
+    const int item = whole * unit + lane_id();
+    if (lane_id() < unit) put(item, input[item < valid ? item : 0]);
   }
 
-  template <class Input>
-  CUPOLA_DEVICE void gather(Input input, int valid) {
-    constexpr int batch =
-        Items > 20 ? (Items + 1) / 2 : Items;  // loads that are under way together
+  /// `source_of` gives the item of the input for each place.
+  template <class Input, class Source>
+  CUPOLA_DEVICE void gather(Input input, Source source_of) {
+    // The loads that are under way together.
+    constexpr int batch = Items > 20 ? (Items + 1) / 2 : Items;
 #pragma unroll 1
     for (int first = lane_id(); first < size; first += batch * warp_size) {
       raw_array<T, batch> items;
 #pragma unroll
       for (int i = 0; i < batch; ++i) {
         const int item = first + i * warp_size;
-        items.put(i, *offset(input, item < valid ? item : 0));
+        items.put(i, *offset(input, Items % batch == 0 || item < size ? source_of(item) : 0));
       }
 #pragma unroll
       for (int i = 0; i < batch; ++i) {

@@ -14,9 +14,11 @@ struct summary {
   Sum tail;     ///< the sum from its last head on, or of all of it if it has none
 };
 
-/// `shuffle_up`, without the padding.
+using detail::shuffle_up;
+
+/// The same for a summary, without its padding.
 template <class Count, class Sum>
-CUPOLA_DEVICE summary<Count, Sum> from_below(const summary<Count, Sum>& mine, unsigned distance) {
+CUPOLA_DEVICE summary<Count, Sum> shuffle_up(const summary<Count, Sum>& mine, unsigned distance) {
   return {shuffle_up(mine.heads, distance), shuffle_up(mine.tail, distance)};
 }
 
@@ -31,12 +33,7 @@ CUPOLA_DEVICE summary<Count, Sum> join(const summary<Count, Sum>& left,
 /// Gives each of the first `Lanes` lanes the summary of the stretches up to and including its own.
 template <int Lanes, class Summary, class Op>
 CUPOLA_DEVICE Summary scan_lanes(Summary mine, Op& op) {
-#pragma unroll
-  for (int distance = 1; distance < Lanes; distance *= 2) {
-    const Summary left = from_below(mine, static_cast<unsigned>(distance));
-    if (lane_id() >= distance) mine = join(left, mine, op);
-  }
-  return mine;
+  return scan_warp<Lanes>(mine, [&](const Summary& a, const Summary& b) { return join(a, b, op); });
 }
 
 }  // namespace detail::by_key
