@@ -118,16 +118,13 @@ class event_owner {
   using flags = event_flags;
 
   /// Makes an event on the device of `on`, and records it there.
-  explicit event_owner(stream_ref on, flags options = flags::none) {
-    const context_guard there(context_of(on));
-    create(options);
-    check(cudaEventRecord(get(), on), "cudaEventRecord");
-  }
+  explicit event_owner(stream_ref on, flags options = flags::none)
+      : owned_(mark(on, bits_for(options))) {}
 
   /// Makes an event that is not recorded yet.
   explicit event_owner(device on, flags options = flags::none) {
     const device_guard there(on);
-    create(options);
+    owned_ = make_event(bits_for(options));
   }
 
   explicit event_owner(uninit_t) noexcept {}
@@ -160,13 +157,13 @@ class event_owner {
   owned<cudaEvent_t> owned_;
 
  private:
-  void create(flags options) {
+  static unsigned bits_for(flags options) {
     const unsigned bits = static_cast<unsigned>(options) | Timing;
     if ((bits & (cudaEventInterprocess | cudaEventDisableTiming)) == cudaEventInterprocess) {
       throw cuda_error(cudaErrorInvalidValue, "cupola::timed_event",
                        "an interprocess event cannot be timed; use cupola::event");
     }
-    owned_ = make_event(bits);
+    return bits;
   }
 };
 

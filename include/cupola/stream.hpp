@@ -53,6 +53,15 @@ inline context context_of(cudaStream_t stream) {
   return home;
 }
 
+/// A new event, made where `stream` lives and recorded on it.
+inline owned<cudaEvent_t> mark(cudaStream_t stream, unsigned flags) {
+  const context home = context_of(stream);
+  const context_guard there(home);
+  owned<cudaEvent_t> event = make_event(flags, home);
+  check(cudaEventRecord(event.get(), stream), "cudaEventRecord");
+  return event;
+}
+
 inline bool is_capturing(cudaStream_t stream) {
   auto status = cudaStreamCaptureStatusNone;
   check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
@@ -118,14 +127,10 @@ class stream_ref {
 
   /// Later work on this stream waits for what `other` holds now. The host does not wait.
   void wait(stream_ref other) const {
-    const detail::owned<cudaEvent_t> marker = [&] {
-      const detail::context_guard there = other.enter();
-      detail::owned<cudaEvent_t> event = detail::make_event(cudaEventDisableTiming);
-      check(cudaEventRecord(event.get(), other), "cudaEventRecord");
-      return event;
-    }();
+    detail::owned<cudaEvent_t> marker = detail::mark(other, cudaEventDisableTiming);
     const detail::context_guard at_home = enter();
     check(cudaStreamWaitEvent(handle_, marker.get(), 0), "cudaStreamWaitEvent");
+    detail::forget(detail::destroy(marker.release()));  // here it needs no guard of its own
   }
 
  private:

@@ -20,13 +20,13 @@ class owned {
   owned() = default;
   owned(Handle handle, context home) noexcept : handle_(handle), home_(home) {}
 
-  /// Owns what `create(&handle)` makes in the current context.
+  /// Owns what `create(&handle)` makes in the current context, which the caller may know.
   template <class Create>
-  static owned make(const char* call, Create create) {
+  static owned make(const char* call, Create create, context known = nullptr) {
     Handle handle = nullptr;
     check(create(&handle), call);
-    owned result(handle, nullptr);
-    result.home_ = current_context();
+    owned result(handle, known);
+    if (known == nullptr) result.home_ = current_context();
     return result;
   }
 
@@ -59,10 +59,9 @@ class owned {
   context home_ = nullptr;
 };
 
-inline owned<cudaEvent_t> make_event(unsigned flags) {
-  return owned<cudaEvent_t>::make("cudaEventCreateWithFlags", [=](cudaEvent_t* event) {
-    return cudaEventCreateWithFlags(event, flags);
-  });
+inline owned<cudaEvent_t> make_event(unsigned flags, context known = nullptr) {
+  const auto create = [=](cudaEvent_t* event) { return cudaEventCreateWithFlags(event, flags); };
+  return owned<cudaEvent_t>::make("cudaEventCreateWithFlags", create, known);
 }
 
 }  // namespace detail
