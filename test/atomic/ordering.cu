@@ -134,43 +134,42 @@ __device__ void meet(line* arrivals, unsigned turn) {
   }
 }
 
-// Each block of a pair sets its own byte and reads the other's.
-__global__ void store_then_load(line* arrivals, line* bytes, memory_order order, bool by_or,
-                                std::uint8_t* seen) {
+// Each block of a pair sets its own byte and reads the other's. The choices are constants, since a
+// few branches between the two accesses are enough to keep the control from failing.
+template <memory_order Order, bool ByOr>
+__global__ void store_then_load(line* arrivals, line* bytes, std::uint8_t* seen) {
   for (unsigned turn = 0; turn < turns; ++turn) {
     const auto byte_of = [&](unsigned block) {
       return ref<std::uint8_t>(*reinterpret_cast<std::uint8_t*>(&bytes[block * turns + turn]));
     };
-    const unsigned early = byte_of(blockIdx.x ^ 1).load(relaxed);  // brings the line near
-    meet(arrivals, turn + early);
+    const auto mine = byte_of(blockIdx.x);
+    const auto theirs = byte_of(blockIdx.x ^ 1);
+    meet(arrivals, turn + mine.load(relaxed) + theirs.load(relaxed));  // brings the lines near
     // The blocks leave up to a round trip apart. Sweep one across the other, to make them coincide.
     const unsigned delay = blockIdx.x % 2 == 0 ? 500 : turn % 100 * 10;
     for (const long long start = clock64(); clock64() - start < delay;) {
     }
-    if (by_or) {
-      byte_of(blockIdx.x).store_or(1, order);
-    } else {
-      byte_of(blockIdx.x).store(1, order);
-    }
-    seen[turn * 2 * pairs + blockIdx.x] = byte_of(blockIdx.x ^ 1).load(order);
+    ByOr ? mine.store_or(1, Order) : mine.store(1, Order);
+    seen[turn * 2 * pairs + blockIdx.x] = theirs.load(Order);
   }
 }
 
 TEST_CASE("seq_cst rules out store buffering") {
   support::require_gpu();
-  const bool by_or = GENERATE(false, true);
-  const auto both_missed_with = [=](memory_order order) {
+  const auto both_missed_in = [](auto kernel) {
     const buffer<line> arrivals(pairs);
     const buffer<line> bytes(std::size_t{2} * pairs * turns);
     const buffer<std::uint8_t> results(bytes.size());
-    store_then_load<<<2 * pairs, 1>>>(arrivals.data(), bytes.data(), order, by_or, results.data());
+    kernel<<<2 * pairs, 1>>>(arrivals.data(), bytes.data(), results.data());
     const std::vector<std::uint8_t> seen = results.read();
     int count = 0;
     for (std::size_t i = 0; i < seen.size(); i += 2) count += seen[i] + seen[i + 1] == 0 ? 1 : 0;
     return count;
   };
-  CHECK(both_missed_with(cuda::memory_order_seq_cst) == 0);
-  CHECK(both_missed_with(relaxed) > 0);
+  CHECK(both_missed_in(store_then_load<cuda::memory_order_seq_cst, false>) == 0);
+  CHECK(both_missed_in(store_then_load<cuda::memory_order_seq_cst, true>) == 0);
+  CHECK(both_missed_in(store_then_load<relaxed, false>) > 0);
+  CHECK(both_missed_in(store_then_load<relaxed, true>) > 0);
 }
 
 // Four locks share a word, and lanes of one warp contend for them.
