@@ -4,7 +4,7 @@
 #include <cupola/detail/atomic/carry.hpp>
 #include <cupola/detail/atomic/instructions.cuh>
 #include <cupola/detail/atomic/peers.cuh>
-#include <cupola/detail/atomic/slot.hpp>
+#include <cupola/detail/atomic/subword.cuh>
 
 #include <cuda/std/cassert>
 
@@ -63,11 +63,13 @@ class tally {
 
   /// Sends `amount`, or if it `merges`, first joins it with those of the lanes at the same address.
   template <class Amount, class Join, class Send>
-  static CUPOLA_DEVICE void deliver(bool merges, unsigned active, const void* address,
-                                    Amount amount, Join join, Send send) {
+  static CUPOLA_DEVICE void deliver(bool merges, const void* address, Amount amount, Join join,
+                                    Send send) {
+    unsigned active = 0;
     bool sends = true;
     if (merges) {
-      const detail::peers group(active, address, true);
+      active = detail::active_lanes();
+      const detail::peers group(active, address);
       amount = group.scan(amount, join);
       sends = group.leads();
     }
@@ -79,13 +81,15 @@ class tally {
     // Shared memory works through collisions faster than a warp can find them, unless a whole
     // warp swaps on one 16-bit float. Narrow integers merge in atomic_ref.
     constexpr bool is_half = is_float && sizeof(T) == 2;
-    if (!is_half && (sizeof(T) < 4 || detail::ptx::is_shared(element)))
+    if (!is_half && (sizeof(T) < 4 || detail::ptx::is_shared(element))) {
       return add_alone(element, amount);
-    const unsigned active = detail::active_lanes();
-    const bool merges = is_half ? detail::all_alike(active, detail::low_half(element))
-                                : detail::lanes_collide(active, element, 1);
+    }
+    const word address = detail::ptx::low_half(element);
+    const unsigned here = __activemask();
+    const bool merges = is_half ? detail::seem_alike(address)
+                                : __any_sync(here, detail::gap_to_lane(here, address, 1) == 0) != 0;
     deliver(
-        merges, active, element, detail::to_bits(amount),
+        merges, element, detail::to_bits(amount),
         [](bits a, bits b) { return detail::apply<op::add, T>(a, b); },
         [=](bits sum) { add_alone(element, detail::from_bits<T>(sum)); });
   }
@@ -99,11 +103,10 @@ class tally {
     if (detail::ptx::is_shared(element)) return add_to_word(at.word, amounts);
 
     // Narrow bins crowd into few words, so any but consecutive ones are worth a search for peers.
-    const unsigned active = detail::active_lanes();
     const word start =
-        detail::low_half(element) - static_cast<word>(detail::lane_id()) * word{sizeof(T)};
+        detail::ptx::low_half(element) - static_cast<word>(detail::lane_id()) * word{sizeof(T)};
     deliver(
-        !detail::all_alike(active, start), active, at.word, amounts,
+        !detail::seem_alike(start), at.word, amounts,
         [](word a, word b) { return add_words(a, b); },
         [=](word sums) { add_to_word(at.word, sums); });
   }

@@ -118,6 +118,12 @@ CUPOLA_DEVICE bool is_local(const void* address) {
   return local != 0;
 }
 
+/// Enough of an address to align or guess by. In shared memory the whole is dear to work out.
+CUPOLA_DEVICE uint32_t low_half(const void* address) {
+  return static_cast<uint32_t>(is_shared(address) ? __cvta_generic_to_shared(address)
+                                                  : reinterpret_cast<uintptr_t>(address));
+}
+
 /// The half of `order` that goes before a relaxed access.
 template <thread_scope Scope>
 CUPOLA_DEVICE void fence_before(memory_order order) {

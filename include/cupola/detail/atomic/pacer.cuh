@@ -15,6 +15,7 @@ namespace detail {
 /// Where nothing queues it never waits, however often it fails.
 ///
 /// The constants come from a search over contention levels on Hopper, and the optimum is broad.
+template <bool Settles>
 class pacer {
  public:
   CUPOLA_DEVICE void start_round() { started_ = ptx::cycles(); }
@@ -39,8 +40,9 @@ class pacer {
 
  private:
   static constexpr uint32_t idle_trip = 600;    // cycles for an atomic to an idle L2 and back
-  static constexpr uint32_t gain = 9;           // cycles away for each cycle in a queue
   static constexpr uint32_t longest = 600'000;  // any more, and the last warps idle at the end
+  // Cycles away for each cycle in a queue. A crowd of updates that settle thins out by itself.
+  static constexpr uint32_t gain = Settles ? 1 : 10;
 
   static CUPOLA_DEVICE uint32_t clamp(uint32_t x, uint32_t low, uint32_t high) {
     return x < low ? low : x > high ? high : x;

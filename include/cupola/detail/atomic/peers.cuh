@@ -2,29 +2,24 @@
 
 // Merging: lanes of a warp that want the same word let one of them act for all.
 
-#include <cupola/detail/atomic/bits.hpp>
+#include <cupola/detail/atomic/instructions.cuh>
 #include <cupola/detail/warp.cuh>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// Enough of an address to guess by.
-CUPOLA_DEVICE uint32_t low_half(const void* address) {
-  return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address));
+// Two guesses at how the lanes of a warp lie, both far cheaper than matching.
+
+/// Whether the lanes that are here seem to have the same `value`: they agree on a bit of its hash.
+CUPOLA_DEVICE bool seem_alike(uint32_t value) {
+  return __uni_sync(__activemask(), static_cast<int>(value * 0x9e3779b1U >> 31)) != 0;
 }
 
-CUPOLA_DEVICE bool all_alike(unsigned active, uint32_t value) {
-  int alike = 0;
-  return __match_all_sync(active, value, &alike) != 0;
-}
-
-/// A guess, far cheaper than matching, at whether a warp is crowded: does any lane name the same
-/// word as the lane at `distance`, a power of two?
-CUPOLA_DEVICE bool lanes_collide(unsigned active, const void* word, int distance) {
-  const uint32_t mine = low_half(word);
-  // What comes from an inactive lane is arbitrary, which can only spoil the guess.
-  return __any_sync(active, __shfl_xor_sync(active, mine, distance) == mine) != 0;
+/// How far `address` is from that of the lane at `distance`, a power of two. If that lane is not
+/// active the answer is arbitrary, which can only spoil a guess.
+CUPOLA_DEVICE uint32_t gap_to_lane(unsigned active, uint32_t address, int distance) {
+  return __usad(address, __shfl_xor_sync(active, address, distance), 0);
 }
 
 /// The active lanes of a warp, grouped by the word they name. A group's updates take effect in
@@ -32,13 +27,18 @@ CUPOLA_DEVICE bool lanes_collide(unsigned active, const void* word, int distance
 class peers {
  public:
   /// `word` is not in local memory, where equal addresses are different objects. A lane that is not
-  /// `wanted` goes through the motions in a group of its own, which has no leader.
-  CUPOLA_DEVICE peers(unsigned active, const void* word, bool wanted) : active_(active) {
+  /// `wanted` goes through the motions in a group of its own, which has no leader. If all words
+  /// are known to be in shared memory, half an address tells them apart.
+  CUPOLA_DEVICE peers(unsigned active, const void* word, bool wanted = true,
+                      bool all_shared = false)
+      : active_(active) {
     // A match takes time for each distinct value, and upper halves seldom differ: two 32-bit
     // matches cost half as much as one of 64 bits.
-    const auto address = wanted ? reinterpret_cast<uintptr_t>(word) : 1;
-    const unsigned matching = __match_any_sync(active, static_cast<uint32_t>(address)) &
-                              __match_any_sync(active, static_cast<uint32_t>(address >> 32));
+    const auto address = !wanted      ? 1
+                         : all_shared ? ptx::low_half(word)
+                                      : reinterpret_cast<uintptr_t>(word);
+    unsigned matching = __match_any_sync(active, static_cast<uint32_t>(address));
+    if (!all_shared) matching &= __match_any_sync(active, static_cast<uint32_t>(address >> 32));
     group_ = wanted ? matching : this_lane();
     last_ = highest_bit(group_);
     earlier_ = group_ & lanes_below();
@@ -72,6 +72,7 @@ class peers {
   /// Each step doubles the stretch that a lane has covered.
   template <class T, class Join>
   CUPOLA_DEVICE T scan(T value, Join join) const {
+    if (group_ == whole_warp) return scan_warp(value, join);  // the same, without the votes
     for (int next = highest_bit(earlier_); vote(next >= 0) != 0;) {
       const int source = next >= 0 ? next : last_;
       const T before = shuffle(active_, value, source);

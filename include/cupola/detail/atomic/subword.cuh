@@ -10,6 +10,28 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
+/// Where an object of 1 or 2 bytes lies in its aligned word.
+template <class Bits>
+struct slot {
+  uint32_t* word;
+  uint32_t shift;
+
+  CUPOLA_DEVICE explicit slot(Bits* object) {
+    // Stepping back, unlike masking an integer, lets the compiler keep track of the memory space.
+    const uint32_t offset = ptx::low_half(object) % 4;
+    word = reinterpret_cast<uint32_t*>(reinterpret_cast<char*>(object) - offset);
+    shift = 8 * offset;
+  }
+
+  CUPOLA_DEVICE bool is_top() const { return shift == 32 - 8 * sizeof(Bits); }
+  CUPOLA_DEVICE uint32_t place(Bits bits) const { return uint32_t{bits} << shift; }
+  CUPOLA_DEVICE uint32_t others() const { return ~place(static_cast<Bits>(~0U)); }
+  CUPOLA_DEVICE Bits read(uint32_t whole) const { return static_cast<Bits>(whole >> shift); }
+  CUPOLA_DEVICE uint32_t write(uint32_t whole, Bits bits) const {
+    return (whole & others()) | place(bits);
+  }
+};
+
 template <class Bits>
 struct slot_addition {
   uint32_t amounts = 0;
@@ -77,14 +99,24 @@ CUPOLA_DEVICE Bits add_integer_subword(Bits* object, Bits operand) {
 template <class Float, thread_scope Scope, bool Fetches>
 CUPOLA_DEVICE uint16_t add_float_subword(uint16_t* object, uint16_t operand) {
   if constexpr (ptx::adds_natively<Float>) {
-    // The assembler expands this into a swap loop that is tighter than any written in PTX. That
-    // counts in shared memory; elsewhere merging and pacing count for far more.
-    if (ptx::is_shared(object)) return ptx::modify<op::add, Float, Scope, Fetches>(object, operand);
     const slot<uint16_t> at(object);
     const uint32_t twice = operand * 0x10001U;
-    return at.read(swap_loop<Scope>(at.word, [=](uint32_t word) {
+    const auto add = [=](uint32_t word) {
       return (word & at.others()) | (ptx::add_pairs<Float>(word, twice) & ~at.others());
-    }));
+    };
+    // The assembler expands the scalar add into a loop without votes, which in shared memory beats
+    // merging unless most of the warp keeps failing. The first tries tell which it is.
+    if (ptx::is_shared(object)) {
+      uint32_t seen = ptx::load<Scope>(at.word);
+#pragma unroll
+      for (int tries = 0; tries < 4; ++tries) {
+        if (!swap_fails<Scope>(at.word, seen, add(seen))) return at.read(seen);
+      }
+      if (__popc(__activemask()) < 24) {
+        return ptx::modify<op::add, Float, Scope, Fetches>(object, operand);
+      }
+    }
+    return at.read(swap_loop<Scope>(at.word, add));
   } else {
     return update_subword<Scope>(object, applying<op::add, Float>{operand});
   }

@@ -45,7 +45,7 @@ CUPOLA_DEVICE Word swap_together(const peers& group, Word* word, Update update, 
   }();
 
   group.barrier();  // every peer's earlier accesses and fences come before the leader's swap
-  pacer pace;
+  pacer<Settles> pace;
   Word old;
   for (unsigned swapping = group.vote(group.leads());;) {
     old = word_at_my_turn(seen);
@@ -81,12 +81,17 @@ CUPOLA_DEVICE Word swap_loop_in(Word* word, Update update, bool wanted, Word see
 
   // A trip to L2 is dear, so look for collisions before the first. Consecutive elements are worth
   // merging only if four share a word, and not even then if they settle.
-  const bool crowded = !Shared && lanes_collide(active, word, Settles ? 4 : 2);
-  if (Settles && !Shared && !crowded) {
-    wanted = fails();  // on the guess: reads the word, and more often than not is the only trip
-  } else if (wanted) {
-    seen = ptx::load<Scope>(word);
-  }
+  const uint32_t gap = Shared ? 0 : gap_to_lane(active, ptx::low_half(word), Settles ? 4 : 2);
+  const bool crowded = !Shared && __any_sync(active, gap == 0) != 0;
+
+  // A swap on the guess reads the word too, and more often than not is the only trip. But where
+  // most lanes share a line a load is far cheaper, and where they lie too far apart to stay in L2 a
+  // wasted swap costs a write to memory.
+  const bool tries_first = Settles && !Shared && !crowded;
+  const bool guesses =
+      tries_first && __popc(__ballot_sync(active, gap < 128 || gap > 16 << 20)) <= warp_size / 2;
+  if (wanted && !guesses) seen = ptx::load<Scope>(word);
+  if (tries_first) wanted = fails();
 
   if (!crowded) {
     // In shared memory a try costs about as much as a vote and far less than merging, which pays
@@ -109,7 +114,8 @@ CUPOLA_DEVICE Word swap_loop_in(Word* word, Update update, bool wanted, Word see
     if (failed == 0) return seen;
     wanted = (failed & this_lane()) != 0;
   }
-  return swap_together<Scope, Settles, Shared>(peers(active, word, wanted), word, update, seen);
+  return swap_together<Scope, Settles, Shared>(peers(active, word, wanted, Shared), word, update,
+                                               seen);
 }
 
 /// Atomically replaces `*word` by `update(*word)`, and returns the old word. Each lane first tries
