@@ -114,19 +114,19 @@ void table(report& out, const std::string& title, double target, std::size_t lar
           };
         };
         std::vector<contender> field = {input.enter("cupola", size, digest, with(where)),
-                                        input.enter("Thrust", size, digest,
-                                                    [=](auto... ranges) {
-                                                      return thrust::reduce_by_key(
-                                                          policy, ranges..., operators...);
-                                                    }),
-                                        input.enter_read(size, parallel)};
+                                        input.enter("Thrust", size, digest, [=](auto... ranges) {
+                                          return thrust::reduce_by_key(policy, ranges...,
+                                                                       operators...);
+                                        })};
         if (parallel && exponent <= 6) {
           field.push_back(input.enter("seq", size, digest, with(cupola::seq)));
         }
+        // Last, so that cupola, like Thrust, does not find the workers asleep after `seq`.
+        field.push_back(input.enter_read(size, parallel));
         const auto times =
             out.row(types + ", " + lengths.name + ", 10^" + std::to_string(exponent), field);
         gains.push_back(times[1] / times[0]);
-        if (times.size() > 3) small_over_seq.push_back(times[3] / times[0]);
+        if (times.size() > 3) small_over_seq.push_back(times[2] / times[0]);
       }
     }
   });

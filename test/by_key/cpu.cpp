@@ -5,12 +5,15 @@
 
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <atomic>
+#include <chrono>
 #include <deque>
 #include <functional>
 #include <string>
+#include <thread>
 #include <tuple>
 #include <vector>
 
@@ -41,7 +44,7 @@ struct on_the_cpu {
   template <class Key, class Value>
   static std::vector<std::size_t> borders() {
     using cupola::detail::by_key::chunk_size;
-    return {64, 128, chunk_size, 2 * chunk_size, 51 * chunk_size};  // a wave of 8-byte items
+    return {64, 128, chunk_size, 2 * chunk_size, 27 * chunk_size};  // 3 slices of 8-byte items
   }
 };
 
@@ -114,6 +117,28 @@ TEST_CASE("par works inside the caller's arena") {
                           add);
   });
   CHECK_FALSE(elsewhere);
+}
+
+TEST_CASE("par works inside other parallel work, and with parallel work inside it") {
+  std::vector<int> keys(10 * several_chunks);
+  std::iota(keys.begin(), keys.end(), 0);
+  const auto equal = [](int a, int b) {
+    if (b % 50'000 == 0) {
+      tbb::parallel_for(0, 8,
+                        [](int) { std::this_thread::sleep_for(std::chrono::microseconds(100)); });
+    }
+    return a / 1000 == b / 1000;
+  };
+  const std::vector<int> ones(keys.size(), 1);
+  std::vector<std::vector<int>> sums(4, std::vector<int>(keys.size() / 1000));
+  on_threads(6, [&] {
+    tbb::parallel_for(std::size_t{0}, sums.size(), [&](std::size_t call) {
+      std::vector<int> unique(sums[call].size());
+      cupola::reduce_by_key(cupola::par, keys.begin(), keys.end(), ones.begin(), unique.begin(),
+                            sums[call].begin(), equal);
+    });
+  });
+  for (const std::vector<int>& each : sums) CHECK((each == std::vector<int>(each.size(), 1000)));
 }
 
 TEMPLATE_LIST_TEST_CASE("deques of strings work as keys and as values", "", back_ends) {

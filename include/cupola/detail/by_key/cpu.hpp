@@ -1,15 +1,14 @@
 #pragma once
 
-// The CPU back ends cut the input into chunks, and take each through three steps: find its heads,
-// reduce the runs inside it, and join its ends to its neighbours'. `seq` does one chunk after
-// another and `par` overlaps them, so both give the same bits.
+// The CPU back ends cut the input into chunks, reduce the runs inside each, and join its ends to
+// its neighbours'. `seq` does one chunk after another and `par` overlaps them, so both give the
+// same bits.
 
 #include <cupola/detail/by_key/arguments.hpp>
 #include <cupola/detail/by_key/fold.hpp>
 #include <cupola/detail/by_key/heads.hpp>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <optional>
 #include <utility>
@@ -26,30 +25,34 @@ void write(Output out, T&& value) {
   *out = static_cast<written_t<T, Output>>(value);
 }
 
+/// What a chunk leaves to be joined.
+template <class Sum>
+struct loose_ends {
+  std::size_t runs;         ///< that begin in the chunk
+  std::optional<Sum> lead;  ///< the sum of any items before its first head
+  Sum tail;                 ///< the sum from its last head on, or of all of it if it has none
+
+  /// Extends `open`, the sum of the run that reaches the chunk. If that run ends there it goes just
+  /// before `values_out`, and `open` becomes the next one.
+  template <class Op, class ValuesOut>
+  void join(Sum& open, Op op, ValuesOut values_out) {
+    if (runs == 0) return extend(open, op, std::move(tail));
+    if (lead) extend(open, op, std::move(*lead));
+    by_key::write(values_out - 1, std::exchange(open, std::move(tail)));
+  }
+};
+
 template <class Sum, class Arguments>
 class chunk {
  public:
-  /// Finds the heads of the chunk that starts at item `first`.
   chunk(const Arguments& all, std::size_t first)
-      : all_(all), first_(first), last_((std::min)(first + chunk_size, all.size)) {
-    bool in_a_long_run = false;
-    for (std::size_t at = first_; at < last_; at += block_size) {
-      prefetch_values(at);
-      const bool skips = in_a_long_run &&
-                         surely_continues<typename Arguments::equal_type>(all_.keys, at, all_.size);
-      const block_heads block = skips ? 0 : find_heads(all_.keys, at, all_.size, all_.equal);
-      blocks_[(at - first_) / block_size] = block;
-      heads_ += count(block);
-      in_a_long_run = block == 0;
-    }
-  }
+      : all_(all), first_(first), last_((std::min)(first + chunk_size, all.size)) {}
 
-  /// The number of runs that begin here.
-  std::size_t heads() const { return heads_; }
-
-  /// Writes the keys of those runs, and the sums of all but the last, which may go on.
-  template <class KeysOut, class ValuesOut>
-  void reduce(KeysOut keys_out, ValuesOut values_out) {
+  /// Writes the keys of the runs that begin here, and the sums of all but the last, which may go
+  /// on. `heads_at` is asked for each block in turn.
+  template <class HeadsAt, class KeysOut, class ValuesOut>
+  loose_ends<Sum> reduce(HeadsAt heads_at, KeysOut keys_out, ValuesOut values_out) {
+    std::optional<Sum> lead;
     std::size_t open = last_;  // the head of the run that is not summed yet
     const auto begin_run = [&](std::size_t head) {
       by_key::write(keys_out, static_cast<const value_t<typename Arguments::keys_type>&>(
@@ -66,14 +69,21 @@ class chunk {
       if (open != last_) {
         end_run(sum_of(open, head));
       } else if (head != first_) {
-        lead_ = sum_of(first_, head);
+        lead = sum_of(first_, head);
       }
     };
 
-    for (std::size_t at = first_; at < last_; at += block_size) {
-      block_heads bits = blocks_[(at - first_) / block_size];
+    std::size_t runs = 0;
+    block_heads next = heads_at(first_);
+    for (std::size_t at = first_, last = last_; at < last; at += block_size) {
+      // A block ahead, so that the branches below need not wait for it.
+      block_heads bits =
+          std::exchange(next, at + block_size < last ? heads_at(at + block_size) : 0);
+      if (bits == 0) continue;
+      const std::size_t heads = count(bits);
+      runs += heads;
       if constexpr (std::is_trivial_v<Sum> && sizeof(Sum) <= 16) {
-        if (bits != 0 && count(bits) >= dense) {
+        if (heads >= dense) {
           end_run_at(at + CUPOLA_LOWEST_BIT(bits));
           reduce_dense(at, bits, begin_run, end_run);
           continue;
@@ -84,32 +94,12 @@ class chunk {
         begin_run(at + CUPOLA_LOWEST_BIT(bits));
       }
     }
-    (heads_ != 0 ? tail_ : lead_) = sum_of(heads_ != 0 ? open : first_, last_);
-  }
-
-  /// The sum from the last head on. The first chunk always has one.
-  Sum take_tail() { return std::move(tail_).value(); }
-
-  /// For the later chunks: extends `open`, the sum of the run that reaches this one. If that run
-  /// ends here it goes just before `values_out`, and `open` becomes the next one.
-  template <class ValuesOut>
-  void join(Sum& open, ValuesOut values_out) {
-    if (lead_) extend(open, all_.op, std::move(*lead_));
-    if (heads_ != 0) by_key::write(values_out - 1, std::exchange(open, take_tail()));
+    return {runs, std::move(lead), sum_of(runs != 0 ? open : first_, last_)};
   }
 
  private:
   /// From this many heads a block, going run by run mispredicts more than the other way costs.
   static constexpr std::size_t dense = 9;
-
-  // Memory delivers two streams at once faster than one after the other.
-  void prefetch_values([[maybe_unused]] std::size_t at) const {
-    if constexpr (std::is_pointer_v<typename Arguments::values_type> && sizeof(*all_.values) <= 8) {
-      constexpr std::size_t per_line = 64 / sizeof(*all_.values);
-      if (last_ - at < block_size) return;
-      for (std::size_t i = 0; i < block_size; i += per_line) CUPOLA_PREFETCH(all_.values + at + i);
-    }
-  }
 
   Sum sum_of(std::size_t first, std::size_t last) {
     return fold<Sum>(all_.values, first, last, all_.size, all_.op);
@@ -141,24 +131,24 @@ class chunk {
   Arguments all_;  // a copy, so that threads share no function object
   std::size_t first_;
   std::size_t last_;
-  std::size_t heads_ = 0;
-  std::array<block_heads, chunk_size / block_size> blocks_;
-  std::optional<Sum> lead_;  // of the items before the first head
-  std::optional<Sum> tail_;  // of the items from the last head on
 };
 
-/// Returns the number of runs, of an input that is not empty.
+/// Returns the number of runs, of an input that is not empty. Finding the heads as they are needed
+/// lets memory work while the sums are made.
 template <class Sum, class Arguments>
 std::size_t reduce_in_sequence(const Arguments& all) {
-  chunk<Sum, Arguments> leading(all, 0);
-  leading.reduce(all.keys_out, all.values_out);
-  std::size_t runs = leading.heads();
-  Sum open = leading.take_tail();
+  std::size_t runs = 0;
+  const auto reduce = [&](std::size_t first) {
+    return chunk<Sum, Arguments>(all, first)
+        .reduce(head_finder(all), advanced(all.keys_out, runs), advanced(all.values_out, runs));
+  };
+  loose_ends<Sum> leading = reduce(0);
+  Sum open = std::move(leading.tail);
+  runs = leading.runs;
   for (std::size_t first = chunk_size; first < all.size; first += chunk_size) {
-    chunk<Sum, Arguments> next(all, first);
-    next.reduce(advanced(all.keys_out, runs), advanced(all.values_out, runs));
-    next.join(open, advanced(all.values_out, runs));
-    runs += next.heads();
+    loose_ends<Sum> next = reduce(first);
+    next.join(open, all.op, advanced(all.values_out, runs));
+    runs += next.runs;
   }
   by_key::write(advanced(all.values_out, runs - 1), std::move(open));
   return runs;

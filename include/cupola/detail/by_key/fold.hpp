@@ -112,7 +112,8 @@ Sum fold(Values values, std::size_t first, std::size_t last, [[maybe_unused]] st
   constexpr bool lanes_are_safe =
       (std::is_floating_point_v<Sum> && std::is_arithmetic_v<value>) ||
       (wraps<Sum> && std::is_unsigned_v<Sum> && std::is_integral_v<value>);
-  if constexpr (is_plus<Op> && std::is_pointer_v<Values> && lanes_are_safe && sizeof(Sum) <= 8) {
+  constexpr bool adds = is_plus<Op> || std::is_same_v<Op, std::plus<Sum>>;
+  if constexpr (adds && std::is_pointer_v<Values> && lanes_are_safe && sizeof(Sum) <= 8) {
     // Masked lanes add +0, which changes only a sum of nothing but -0.
     const auto leading = static_cast<Sum>(values[first]);
     const bool minus_zero =

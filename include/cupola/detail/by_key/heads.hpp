@@ -28,7 +28,8 @@ inline std::size_t count(block_heads bits) {
 /// Whether keys are equal just when their bytes are.
 template <class Equal, class Keys>
 inline constexpr bool compares_bytes =
-    is_equal_to<Equal> && std::is_pointer_v<Keys> && std::is_integral_v<value_t<Keys>>;
+    (is_equal_to<Equal> || std::is_same_v<Equal, std::equal_to<value_t<Keys>>>) &&
+    std::is_pointer_v<Keys> && std::is_integral_v<value_t<Keys>>;
 
 /// Turns one byte for each item into one bit. Compilers vectorize comparisons into bytes, but not
 /// into bits.
@@ -101,6 +102,36 @@ block_heads find_heads(Keys keys, std::size_t first, std::size_t size, Equal& eq
   }
   return pack(flags);
 }
+
+/// Finds the heads of one block after another.
+template <class Arguments>
+class head_finder {
+ public:
+  explicit head_finder(const Arguments& all) : all_(all) {}
+
+  block_heads operator()(std::size_t first) {
+    prefetch_values(first);
+    const bool skips = in_a_long_run_ && surely_continues<typename Arguments::equal_type>(
+                                             all_.keys, first, all_.size);
+    const block_heads heads = skips ? 0 : find_heads(all_.keys, first, all_.size, all_.equal);
+    in_a_long_run_ = heads == 0;
+    return heads;
+  }
+
+ private:
+  // Memory delivers two streams at once faster than one after the other.
+  void prefetch_values([[maybe_unused]] std::size_t first) const {
+    if constexpr (std::is_pointer_v<typename Arguments::values_type> && sizeof(*all_.values) <= 8) {
+      constexpr std::size_t per_line = 64 / sizeof(*all_.values);
+      if (all_.size - first < block_size) return;
+      for (std::size_t i = 0; i < block_size; i += per_line)
+        CUPOLA_PREFETCH(all_.values + first + i);
+    }
+  }
+
+  Arguments all_;
+  bool in_a_long_run_ = false;
+};
 
 }  // namespace detail::by_key
 }  // namespace CUPOLA_ABI

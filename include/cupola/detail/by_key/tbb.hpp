@@ -1,8 +1,9 @@
 #pragma once
 
-// The chunks of cpu.hpp go in waves: the threads reduce one wave and find the heads of the next,
-// and in between the caller joins the one and places the other. So the inputs come from memory
-// once, and two waves are all the extra memory.
+// The threads share out the chunks of cpu.hpp, a slice of a few at a time. A thread counts the
+// heads of its slice, learns from the slice before where its outputs go, and reduces it while it is
+// still in the cache. Slices are handed out in order, so a thread waits only for others that are at
+// work.
 
 #include <cupola/detail/by_key/cpu.hpp>
 
@@ -10,9 +11,12 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <iterator>
 #include <optional>
+#include <thread>
 #include <type_traits>
 #include <vector>
 
@@ -21,7 +25,7 @@ inline namespace CUPOLA_ABI {
 namespace detail::by_key {
 
 /// A chunk's share of an output. Elements behind a proxy may share a word, as those of a
-/// `std::vector<bool>` do, so they are held back until the serial step.
+/// `std::vector<bool>` do, so they are held back until its turn to join.
 template <class T, class Output>
 class output_share {
  public:
@@ -47,14 +51,21 @@ class output_share {
 template <class Sum, class Arguments>
 class job {
  public:
-  job(const Arguments& all, std::size_t first) : chunk_(all, first) {}
+  job(const Arguments& all, std::size_t first) : first_(first) {
+    head_finder heads_at(all);
+    for (std::size_t at = first; at < (std::min)(first + chunk_size, all.size); at += block_size) {
+      heads_ += count(block(at) = heads_at(at));
+    }
+  }
 
   /// Takes its places in the outputs, after the `runs` so far.
-  void place(std::size_t& runs) { runs_before_ = std::exchange(runs, runs + chunk_.heads()); }
+  void place(std::size_t& runs) { runs_before_ = std::exchange(runs, runs + heads_); }
 
   void reduce(const Arguments& all) {
-    chunk_.reduce(keys_.begin(advanced(all.keys_out, runs_before_)),
-                  sums_.begin(advanced(all.values_out, runs_before_)));
+    ends_ = chunk<Sum, Arguments>(all, first_)
+                .reduce([this](std::size_t at) { return block(at); },
+                        keys_.begin(advanced(all.keys_out, runs_before_)),
+                        sums_.begin(advanced(all.values_out, runs_before_)));
   }
 
   void join(const Arguments& all, std::optional<Sum>& open) {
@@ -62,17 +73,22 @@ class job {
     keys_.flush(advanced(all.keys_out, runs_before_));
     sums_.flush(values_out);
     if (open) {
-      chunk_.join(*open, values_out);
+      ends_.value().join(*open, all.op, values_out);
     } else {
-      open = chunk_.take_tail();
+      open = std::move(ends_.value().tail);
     }
   }
 
  private:
+  block_heads& block(std::size_t at) { return blocks_[at % chunk_size / block_size]; }
+
+  std::size_t first_;
+  std::size_t heads_ = 0;
   std::size_t runs_before_ = 0;
+  std::array<block_heads, chunk_size / block_size> blocks_;
   output_share<value_t<typename Arguments::keys_type>, typename Arguments::keys_out_type> keys_;
   output_share<Sum, typename Arguments::values_out_type> sums_;
-  chunk<Sum, Arguments> chunk_;
+  std::optional<loose_ends<Sum>> ends_;
 };
 
 template <class Arguments>
@@ -93,37 +109,73 @@ bool is_worth_sharing(Arguments all) {
   return all.size / 16 * input_bytes<Arguments> + 4 * runs > 30'000;
 }
 
+/// A `State` that the slices update one after another, on a cache line of its own.
+template <class State>
+struct alignas(64) relay {
+  std::atomic<std::size_t> turn{0};
+  State state{};
+
+  /// Returns false if the turn of `slice` will never come, because another thread has thrown.
+  template <class Update>
+  bool take_turn(std::size_t slice, tbb::task_group_context& context, Update update) {
+    for (std::size_t polls = 0; turn.load(std::memory_order_acquire) != slice; ++polls) {
+      if (context.is_group_execution_cancelled()) return false;
+      if (polls > 4096) std::this_thread::yield();  // after microseconds: the other may lack a core
+    }
+    update(state);
+    turn.store(slice + 1, std::memory_order_release);
+    return true;
+  }
+};
+
 template <class Sum, class Arguments>
 std::size_t reduce_in_parallel(const Arguments& all) {
   const auto threads = static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
   if (threads == 1 || !is_worth_sharing(all)) return reduce_in_sequence<Sum>(all);
 
-  // A thread's part of a wave is about 1 MiB, which stays in its L2 from one step to the next.
-  constexpr std::size_t part = (1 << 20) / (chunk_size * input_bytes<Arguments>)+1;
+  // Half a MiB stays in a thread's L2 from one step to the next.
+  constexpr std::size_t cached = std::size_t{512} * 1024;
+  constexpr std::size_t widest = 1 + cached / chunk_size / input_bytes<Arguments>;
   const std::size_t chunks = (all.size - 1) / chunk_size + 1;
-  const std::size_t waves = (chunks - 1) / (part * threads) + 1;
-  const std::size_t width = (chunks - 1) / waves + 1;
-  std::vector<std::optional<job<Sum, Arguments>>> placed;
-  std::vector<std::optional<job<Sum, Arguments>>> found;
-  std::size_t runs = 0;
-  std::optional<Sum> open;
-
-  tbb::affinity_partitioner same_threads;
+  const std::size_t width = (std::min)((chunks - 1) / threads + 1, widest);
+  const std::size_t slices = (chunks - 1) / width + 1;
+  std::atomic<std::size_t> tickets{0};
+  relay<std::size_t> runs;
+  relay<std::optional<Sum>> open;
   // Isolated, so that cancelling the caller's other work cannot leave this half done.
   tbb::task_group_context context(tbb::task_group_context::isolated);
-  for (std::size_t first = 0; first < chunks + width; first += width) {
-    found.resize(first < chunks ? (std::min)(width, chunks - first) : 0);
-    const auto work = [&](std::size_t i) {
-      if (i < placed.size()) placed[i].value().reduce(all);
-      if (i < found.size()) found[i].emplace(all, (first + i) * chunk_size);
+
+  const auto work = [&] {
+    std::vector<job<Sum, Arguments>> found;
+    std::vector<job<Sum, Arguments>> reduced;  // joined a round late, when its turn has likely come
+    const auto place = [&](std::size_t& so_far) {
+      for (auto& each : found) each.place(so_far);
     };
-    tbb::parallel_for(std::size_t{0}, width, work, same_threads, context);
-    for (auto& done : placed) done.value().join(all, open);
-    for (auto& next : found) next.value().place(runs);
-    placed.swap(found);
-  }
-  by_key::write(advanced(all.values_out, runs - 1), std::move(open).value());
-  return runs;
+    const auto join = [&](std::optional<Sum>& sum) {
+      for (auto& each : reduced) each.join(all, sum);
+    };
+    for (std::size_t previous = 0;; found.swap(reduced)) {
+      const std::size_t slice = tickets++;
+      found.clear();
+      if (slice < slices) found.reserve(width);
+      for (std::size_t i = slice * width; i < chunks && found.size() < width; ++i) {
+        found.emplace_back(all, i * chunk_size);
+      }
+      if (!found.empty() && !runs.take_turn(slice, context, place)) return;
+      if (!reduced.empty() && !open.take_turn(previous, context, join)) return;
+      if (found.empty()) return;
+      for (auto& each : found) each.reduce(all);
+      previous = slice;
+    }
+  };
+  // If the user's functions wait for tasks of their own, they must not pick up one of these, which
+  // would wait for them in turn.
+  tbb::parallel_for(
+      std::size_t{0}, (std::min)(threads, slices),
+      [&](std::size_t) { tbb::this_task_arena::isolate(work); }, tbb::static_partitioner{},
+      context);
+  by_key::write(advanced(all.values_out, runs.state - 1), std::move(open.state).value());
+  return runs.state;
 }
 
 }  // namespace detail::by_key
