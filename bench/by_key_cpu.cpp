@@ -39,10 +39,11 @@ class workload {
     for (std::size_t i = 0; i < capacity; ++i) values_[i] = static_cast<Value>(value_of(i));
   }
 
-  void draw_keys(std::uint32_t mean) {
+  void draw_keys(const run_lengths& lengths) {
     std::size_t run = 0;
     for (std::size_t i = 0; i < keys_.size(); ++i) {
-      keys_[i] = static_cast<Key>(run += is_head(i, mean) ? 1U : 0U);
+      const bool begins = lengths.exact ? i % lengths.mean == 0 : is_head(i, lengths.mean);
+      keys_[i] = static_cast<Key>(run += begins ? 1U : 0U);
     }
   }
 
@@ -94,16 +95,17 @@ class workload {
 };
 
 template <class Where, class Policy, class... Operators>
-void table(report& out, const std::string& title, double target, std::size_t largest, Where where,
-           Policy policy, Operators... operators) {
+void table(report& out, const std::string& title, double target, std::size_t largest,
+           const std::vector<run_lengths>& shapes, Where where, Policy policy,
+           Operators... operators) {
   if (!out.begin(title, "ns/1000")) return;
   constexpr bool parallel = std::is_same_v<Where, cupola::par_t>;
   std::vector<double> gains;
   std::vector<double> small_over_seq;
   for_each_type_pair([&](auto key, auto value, const std::string& types) {
     workload<decltype(key), decltype(value)> input(largest);
-    for (const run_lengths& lengths : all_run_lengths()) {
-      input.draw_keys(lengths.mean);
+    for (const run_lengths& lengths : shapes) {
+      input.draw_keys(lengths);
       for (const std::size_t exponent : {3U, 5U, 6U, 8U}) {
         const auto size = static_cast<std::size_t>(std::pow(10, exponent));
         if (size > largest) continue;
@@ -137,11 +139,14 @@ void table(report& out, const std::string& title, double target, std::size_t lar
 
 void all_tables(report& out) {
   out.describe(describe_cpu());
-  table(out, "seq", 1.5, 100'000'000, cupola::seq, thrust::seq);
-  table(out, "par", 2, 100'000'000, cupola::par, thrust::tbb::par);
+  table(out, "seq", 1.5, 100'000'000, all_run_lengths(), cupola::seq, thrust::seq);
+  table(out, "par", 2, 100'000'000, all_run_lengths(), cupola::par, thrust::tbb::par);
+  table(out, "runs of one length on one thread", 0, 1'000'000, exact_run_lengths(), cupola::seq,
+        thrust::seq);
   table(
-      out, "custom operators on one thread", 0, 1'000'000, cupola::seq, thrust::seq,
-      [](auto a, auto b) { return a == b; }, [](auto a, auto b) { return a < b ? b : a; });
+      out, "custom operators on one thread", 0, 1'000'000, all_run_lengths(), cupola::seq,
+      thrust::seq, [](auto a, auto b) { return a == b; },
+      [](auto a, auto b) { return a < b ? b : a; });
 }
 
 }  // namespace

@@ -13,11 +13,19 @@ namespace bench {
 struct run_lengths {
   const char* name;
   std::uint32_t mean;  ///< of a geometric distribution; 0 for one single run, 1 for a mix
+  bool exact = false;  ///< every run has just that length instead
 };
 
 inline std::vector<run_lengths> all_run_lengths() {
   return {
       {"runs of 2", 2}, {"runs of 16", 16}, {"runs of 1,024", 1024}, {"one run", 0}, {"mix", 1}};
+}
+
+inline std::vector<run_lengths> exact_run_lengths() {
+  return {{"all of 1", 1, true},
+          {"all of 3", 3, true},
+          {"all of 10", 10, true},
+          {"all of 100", 100, true}};
 }
 
 /// Whether an item begins a run. A mix draws a new mean, from 1 to 32,768, for every 5,000 items.

@@ -91,6 +91,8 @@ void for_many_inputs(Check check) {
       CAPTURE(size, mean, seed);
       check(random_keys<Key>(size, mean, random), seed);
     }
+    CAPTURE(size);
+    check(regular_keys<Key>(size, random), 0);
   }
 }
 

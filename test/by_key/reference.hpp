@@ -49,4 +49,15 @@ std::vector<Key> random_keys(std::size_t size, std::uint64_t mean, std::mt19937_
   return keys;
 }
 
+/// Keys in runs of one length, which changes now and then.
+template <class Key>
+std::vector<Key> regular_keys(std::size_t size, std::mt19937_64& random) {
+  std::vector<Key> keys;
+  for (std::size_t run = 0, length = 1; keys.size() < size; ++run) {
+    if (random() % 64 == 0) length = 1 + random() % 20;
+    keys.resize(std::min(size, keys.size() + length), static_cast<Key>(run));
+  }
+  return keys;
+}
+
 }  // namespace by_key_test

@@ -58,5 +58,20 @@
 // The index of the lowest set bit of a 64-bit integer that is not zero.
 #define CUPOLA_LOWEST_BIT(bits) static_cast<unsigned>(__builtin_ctzll(bits))
 
+// For a part of a hot loop on the host, whose variables a call would force out of their registers.
+#if defined(__GNUC__)
+#define CUPOLA_INLINE inline __attribute__((always_inline))
+#else
+#define CUPOLA_INLINE inline
+#endif
+
+// Goes before a short loop on the host, which GCC would otherwise unroll only from -O3 up.
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+#define CUPOLA_PRAGMA(text) _Pragma(#text)
+#define CUPOLA_UNROLL(times) CUPOLA_PRAGMA(GCC unroll times)
+#else
+#define CUPOLA_UNROLL(times)
+#endif
+
 // Starts to bring a line into the CPU's second-level cache.
 #define CUPOLA_PREFETCH(address) __builtin_prefetch(address, 0, 2)

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 namespace cupola {
@@ -53,7 +54,7 @@ class chunk {
   template <class HeadsAt, class KeysOut, class ValuesOut>
   loose_ends<Sum> reduce(HeadsAt heads_at, KeysOut keys_out, ValuesOut values_out) {
     std::optional<Sum> lead;
-    std::size_t open = last_;  // the head of the run that is not summed yet
+    std::size_t open = first_;  // the first item that is not summed yet
     const auto begin_run = [&](std::size_t head) {
       by_key::write(keys_out, static_cast<const value_t<typename Arguments::keys_type>&>(
                                   *advanced(all_.keys, head)));
@@ -65,50 +66,68 @@ class chunk {
       ++values_out;
     };
 
-    const auto end_run_at = [&](std::size_t head) {
-      if (open != last_) {
-        end_run(sum_of(open, head));
-      } else if (head != first_) {
-        lead = sum_of(first_, head);
-      }
-    };
-
     std::size_t runs = 0;
     block_heads next = heads_at(first_);
     for (std::size_t at = first_, last = last_; at < last; at += block_size) {
       // A block ahead, so that the branches below need not wait for it.
-      block_heads bits =
+      const block_heads bits =
           std::exchange(next, at + block_size < last ? heads_at(at + block_size) : 0);
       if (bits == 0) continue;
+      const std::size_t head = at + CUPOLA_LOWEST_BIT(bits);
+      if (runs != 0) {
+        end_run(sum_of(open, head));
+      } else if (head != first_) {
+        lead = sum_of(open, head);
+      }
+
+      // From the block's first head to its last, in the way that suits them.
       const std::size_t heads = count(bits);
       runs += heads;
-      if constexpr (std::is_trivial_v<Sum> && sizeof(Sum) <= 16) {
-        if (heads >= dense) {
-          end_run_at(at + CUPOLA_LOWEST_BIT(bits));
-          reduce_dense(at, bits, begin_run, end_run);
-          continue;
+      const unsigned length = common_length(bits, heads);
+      if (length == 1) {  // as a constant, so that the loop becomes a copy
+        reduce_regular(head, heads, std::integral_constant<unsigned, 1>{}, begin_run, end_run);
+      } else if (length != 0) {
+        reduce_regular(head, heads, length, begin_run, end_run);
+      } else if (fits_dense && heads >= dense) {
+        if constexpr (fits_dense) reduce_dense(at, bits, begin_run, end_run);
+      } else {
+        begin_run(head);
+        for (block_heads left = bits & (bits - 1); left != 0; left &= left - 1) {
+          end_run(sum_of(open, at + CUPOLA_LOWEST_BIT(left)));
+          begin_run(at + CUPOLA_LOWEST_BIT(left));
         }
       }
-      for (; bits != 0; bits &= bits - 1) {
-        end_run_at(at + CUPOLA_LOWEST_BIT(bits));
-        begin_run(at + CUPOLA_LOWEST_BIT(bits));
-      }
     }
-    return {runs, std::move(lead), sum_of(runs != 0 ? open : first_, last_)};
+    return {runs, std::move(lead), sum_of(open, last_)};
   }
 
  private:
   /// From this many heads a block, going run by run mispredicts more than the other way costs.
   static constexpr std::size_t dense = 9;
+  static constexpr bool fits_dense = std::is_trivial_v<Sum> && sizeof(Sum) <= 16;
 
   Sum sum_of(std::size_t first, std::size_t last) {
     return fold<Sum>(all_.values, first, last, all_.size, all_.op);
   }
 
-  /// Takes a block from its first head to its last with no branch on a run's length: first every
-  /// head starts a sum, then every other item joins its own.
+  /// Where all runs have one length, a plain loop mispredicts nothing.
+  template <class Length, class BeginRun, class EndRun>
+  CUPOLA_INLINE void reduce_regular(std::size_t head, std::size_t heads, Length length,
+                                    BeginRun begin_run, EndRun end_run) {
+    auto item = advanced(all_.values, head);
+    for (; heads > 1; --heads, head += length, ++item) {
+      begin_run(head);
+      Sum sum = as_sum<Sum>(item);
+      for (unsigned i = 1; i < length; ++i) extend(sum, all_.op, as_sum<Sum>(++item));
+      end_run(std::move(sum));
+    }
+    begin_run(head);
+  }
+
+  /// No branch on a run's length: first every head starts a sum, then every other item joins one.
   template <class BeginRun, class EndRun>
-  void reduce_dense(std::size_t at, std::uint64_t bits, BeginRun begin_run, EndRun end_run) {
+  CUPOLA_INLINE void reduce_dense(std::size_t at, std::uint64_t bits, BeginRun begin_run,
+                                  EndRun end_run) {
     const auto values = advanced(all_.values, at);
     const unsigned first = CUPOLA_LOWEST_BIT(bits);
     Sum sums[block_size];

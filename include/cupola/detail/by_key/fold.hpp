@@ -65,6 +65,7 @@ Sum add_halves(Sum* sums) {
   if constexpr (Width == 1) {
     return sums[0];
   } else {
+    CUPOLA_UNROLL(8)
     for (std::size_t i = 0; i < Width / 2; ++i) sums[i] += sums[i + Width / 2];
     return add_halves<Width / 2>(sums);
   }
@@ -79,24 +80,28 @@ Sum add_in_lanes(const Value* values, std::size_t size) {
   if constexpr (std::is_integral_v<Sum>) {
     const Sum* const mask = mask_of<Sum, width>(odd);
     Sum sum = 0;
+    CUPOLA_UNROLL(8)
     for (std::size_t i = 0; i < width; ++i) {
       sum = static_cast<Sum>(sum + (static_cast<Sum>(values[i]) & mask[i]));
     }
-    // Spelled so that the vectorizer can see that nothing is left over.
-    const std::size_t rest = (size - odd) / width * width;
-    for (std::size_t i = 0; i < rest; ++i) {
-      sum = static_cast<Sum>(sum + static_cast<Sum>(values[odd + i]));
+    for (std::size_t at = odd; at < size; at += width) {
+      CUPOLA_UNROLL(8)
+      for (std::size_t i = 0; i < width; ++i) {
+        sum = static_cast<Sum>(sum + static_cast<Sum>(values[at + i]));
+      }
     }
     return sum;
   } else {  // the compiler may not reorder floats, so the lanes are spelled out
     using bits = bits_of<Sum>;
     const bits* const mask = mask_of<bits, width>(odd);
     Sum sums[width];
+    CUPOLA_UNROLL(16)
     for (std::size_t i = 0; i < width; ++i) {
       const auto value = same_bits<bits>(static_cast<Sum>(values[i]));
       sums[i] = same_bits<Sum>(value & mask[i]);
     }
     for (std::size_t at = odd; at < size; at += width) {
+      CUPOLA_UNROLL(16)
       for (std::size_t i = 0; i < width; ++i) sums[i] += static_cast<Sum>(values[at + i]);
     }
     return add_halves<width>(sums);

@@ -25,6 +25,15 @@ inline std::size_t count(block_heads bits) {
   return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
+/// The length of a block's runs, if it stays the same to the block's end, or else 0. Fewer than
+/// four heads are too often evenly spaced by chance. `bits` has `heads`, at least one.
+inline unsigned common_length(block_heads bits, std::size_t heads) {
+  const block_heads later = bits & (bits - 1);
+  const unsigned length = CUPOLA_LOWEST_BIT(later | block_heads{1} << 63) - CUPOLA_LOWEST_BIT(bits);
+  const block_heads objections = (later ^ bits << length) | (heads < 4 ? 1 : 0);  // for one branch
+  return objections == 0 ? length : 0;
+}
+
 /// Whether keys are equal just when their bytes are.
 template <class Equal, class Keys>
 inline constexpr bool compares_bytes =
@@ -37,6 +46,7 @@ inline block_heads pack(const std::array<std::uint8_t, block_size>& flags) {
   std::uint64_t words[block_size / 8];
   std::memcpy(words, flags.data(), block_size);
   block_heads bits = 0;
+  CUPOLA_UNROLL(8)
   for (std::size_t i = 0; i < block_size / 8; ++i) {
     // On a little-endian CPU, the product gathers the eight flags in its top byte.
     bits |= (words[i] * 0x0102040810204080 >> 56) << 8 * i;
@@ -61,6 +71,7 @@ std::uint64_t heads_by_parts(const Key* keys) {
     return bits;
   };
   std::uint32_t heads = 0;
+  CUPOLA_UNROLL(8)
   for (std::size_t i = 0; i < 32 * parts; ++i) {
     heads |= bit_of_part[i] & (part(keys - 1, i) == part(keys, i) ? 0 : ~0U);
   }
@@ -124,8 +135,10 @@ class head_finder {
     if constexpr (std::is_pointer_v<typename Arguments::values_type> && sizeof(*all_.values) <= 8) {
       constexpr std::size_t per_line = 64 / sizeof(*all_.values);
       if (all_.size - first < block_size) return;
-      for (std::size_t i = 0; i < block_size; i += per_line)
+      CUPOLA_UNROLL(8)
+      for (std::size_t i = 0; i < block_size; i += per_line) {
         CUPOLA_PREFETCH(all_.values + first + i);
+      }
     }
   }
 
