@@ -94,19 +94,24 @@ class device {
   int ordinal_;
 };
 
+namespace detail {
+
+/// The thread's context if it is on `target`, or else the runtime's there.
+inline context context_on(device target) {
+  const context current = current_context();
+  const bool is_there = current != nullptr && device::current() == target;
+  return is_there ? current : primary_context(target.get());
+}
+
+}  // namespace detail
+
 /// Makes a device current for a scope. Afterwards the thread has the very context that it had
 /// before, or none if it had none.
 class device_guard {
  public:
-  [[nodiscard]] explicit device_guard(device target) : guard_(context_on(target), true) {}
+  [[nodiscard]] explicit device_guard(device target) : guard_(detail::context_on(target), true) {}
 
  private:
-  static detail::context context_on(device target) {
-    const detail::context current = detail::current_context();
-    const bool is_there = current != nullptr && device::current() == target;
-    return is_there ? current : detail::primary_context(target.get());
-  }
-
   detail::context_guard guard_;
 };
 

@@ -123,8 +123,9 @@ class event_owner {
 
   /// Makes an event that is not recorded yet.
   explicit event_owner(device on, flags options = flags::none) {
-    const device_guard there(on);
-    owned_ = make_event(bits_for(options));
+    const context home = context_on(on);
+    const context_guard there(home);
+    owned_ = make_event(bits_for(options), home);
   }
 
   explicit event_owner(uninit_t) noexcept {}

@@ -130,7 +130,7 @@ TEST_CASE("par works inside other parallel work, and with parallel work inside i
     return a / 1000 == b / 1000;
   };
   const std::vector<int> ones(keys.size(), 1);
-  std::vector<std::vector<int>> sums(4, std::vector<int>(keys.size() / 1000));
+  std::vector<std::vector<int>> sums(24, std::vector<int>(keys.size() / 1000));
   on_threads(6, [&] {
     tbb::parallel_for(std::size_t{0}, sums.size(), [&](std::size_t call) {
       std::vector<int> unique(sums[call].size());
