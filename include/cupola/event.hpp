@@ -123,9 +123,10 @@ class event_owner {
 
   /// Makes an event that is not recorded yet.
   explicit event_owner(device on, flags options = flags::none) {
+    const unsigned bits = bits_for(options);  // first, so that a refusal creates no context
     const context home = context_on(on);
     const context_guard there(home);
-    owned_ = make_event(bits_for(options), home);
+    owned_ = make_event(bits, home);
   }
 
   explicit event_owner(uninit_t) noexcept {}

@@ -8,8 +8,8 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 
-/// Runs on oneTBB, in the caller's arena. It gives the same bits as `seq`, on any number of
-/// threads.
+/// Runs on oneTBB, in the caller's arena. It groups the values as `seq` does, and gives the same
+/// bits on any number of threads.
 struct par_t {
   template <class Sum, class Arguments>
   static std::size_t reduce(const Arguments& all) {

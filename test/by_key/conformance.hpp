@@ -118,6 +118,7 @@ TEMPLATE_LIST_TEST_CASE("sums match a plain loop", "", back_ends) {
 
 /// The items `[first, last)` of one run. It has no default constructor.
 struct stretch {
+  stretch() = delete;
   CUPOLA_HOST_DEVICE stretch(int in_run, int from, int to) : run(in_run), first(from), last(to) {}
   bool operator==(const stretch& other) const {
     return run == other.run && first == other.first && last == other.last;

@@ -9,6 +9,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <atomic>
+#include <cfenv>
 #include <chrono>
 #include <deque>
 #include <functional>
@@ -103,6 +104,42 @@ TEST_CASE("par gives the bits of seq on any number of threads") {
   }
 }
 
+TEST_CASE("par rounds as its caller does") {
+  const std::vector<int> keys(several_chunks);
+  const std::vector<float> values(keys.size(), 0.1F);
+  const auto sum_with = [&](auto where, int rounding) {
+    int key = 0;
+    float sum = 0;
+    std::fesetround(rounding);
+    cupola::reduce_by_key(where, keys.begin(), keys.end(), values.begin(), &key, &sum);
+    std::fesetround(FE_TONEAREST);
+    return sum;
+  };
+  const float nearest = sum_with(cupola::par, FE_TONEAREST);
+  const float upward = sum_with(cupola::seq, FE_UPWARD);
+  CHECK(upward > nearest);
+  CHECK(sum_with(cupola::par, FE_UPWARD) == upward);
+}
+
+TEST_CASE("an operator may call par itself") {
+  const std::vector<int> keys(several_chunks);
+  std::vector<int> values(keys.size());
+  for (std::size_t i = 1; i < values.size(); i += 50'000) values[i] = -1;
+  const std::vector<int> ones(keys.size(), 1);
+  const auto total = [&](const std::vector<int>& of, auto op) {
+    int key = 0;
+    int sum = 0;
+    cupola::reduce_by_key(cupola::par, keys.begin(), keys.end(), of.begin(), &key, &sum, same{},
+                          op);
+    return sum;
+  };
+  // -1 stands for the sum of the ones.
+  const auto add = [&](int a, int b) { return a + (b < 0 ? total(ones, std::plus<>{}) : b); };
+  for (const int threads : {1, 3}) {
+    CHECK(on_threads(threads, [&] { return total(values, add); }) == 6 * int{several_chunks});
+  }
+}
+
 TEST_CASE("par works inside the caller's arena") {
   const std::vector<int> keys(several_chunks);
   std::atomic<bool> elsewhere{false};
@@ -123,9 +160,9 @@ TEST_CASE("par works inside other parallel work, and with parallel work inside i
   std::vector<int> keys(10 * several_chunks);
   std::iota(keys.begin(), keys.end(), 0);
   const auto equal = [](int a, int b) {
+    const auto nap = [](int) { std::this_thread::sleep_for(std::chrono::microseconds(100)); };
     if (b % 50'000 == 0) {
-      tbb::parallel_for(0, 8,
-                        [](int) { std::this_thread::sleep_for(std::chrono::microseconds(100)); });
+      tbb::task_arena(tbb::task_arena::attach{}).execute([&] { tbb::parallel_for(0, 8, nap); });
     }
     return a / 1000 == b / 1000;
   };

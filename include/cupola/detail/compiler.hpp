@@ -58,11 +58,13 @@
 // The index of the lowest set bit of a 64-bit integer that is not zero.
 #define CUPOLA_LOWEST_BIT(bits) static_cast<unsigned>(__builtin_ctzll(bits))
 
-// For a part of a hot loop on the host, whose variables a call would force out of their registers.
+// Overrule the host compiler's choice of what to inline.
 #if defined(__GNUC__)
 #define CUPOLA_INLINE inline __attribute__((always_inline))
+#define CUPOLA_NOINLINE __attribute__((noinline))
 #else
 #define CUPOLA_INLINE inline
+#define CUPOLA_NOINLINE
 #endif
 
 // Goes before a short loop on the host, which GCC would otherwise unroll only from -O3 up.

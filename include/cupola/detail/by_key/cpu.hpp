@@ -1,8 +1,8 @@
 #pragma once
 
 // The CPU back ends cut the input into chunks, reduce the runs inside each, and join its ends to
-// its neighbours'. `seq` does one chunk after another and `par` overlaps them, so both give the
-// same bits.
+// its neighbours'. `seq` does one chunk after another and `par` overlaps them, so both group the
+// values alike.
 
 #include <cupola/detail/by_key/arguments.hpp>
 #include <cupola/detail/by_key/fold.hpp>
@@ -29,9 +29,9 @@ void write(Output out, T&& value) {
 /// What a chunk leaves to be joined.
 template <class Sum>
 struct loose_ends {
-  std::size_t runs;         ///< that begin in the chunk
-  std::optional<Sum> lead;  ///< the sum of any items before its first head
   Sum tail;                 ///< the sum from its last head on, or of all of it if it has none
+  std::size_t runs;         ///< that begin in it
+  std::optional<Sum> lead;  ///< the sum of any items before its first head
 
   /// Extends `open`, the sum of the run that reaches the chunk. If that run ends there it goes just
   /// before `values_out`, and `open` becomes the next one.
@@ -98,17 +98,20 @@ class chunk {
         }
       }
     }
-    return {runs, std::move(lead), sum_of(open, last_)};
+    return {sum_of(open, last_), runs, std::move(lead)};
   }
 
  private:
   /// From this many heads a block, going run by run mispredicts more than the other way costs.
   static constexpr std::size_t dense = 9;
-  static constexpr bool fits_dense = std::is_trivial_v<Sum> && sizeof(Sum) <= 16;
+  static constexpr bool fits_dense = std::is_trivially_default_constructible_v<Sum> &&
+                                     std::is_trivially_copyable_v<Sum> && sizeof(Sum) <= 16;
 
   Sum sum_of(std::size_t first, std::size_t last) {
     return fold<Sum>(all_.values, first, last, all_.size, all_.op);
   }
+
+  // The next two are inlined, or the variables of `reduce` would have to leave their registers.
 
   /// Where all runs have one length, a plain loop mispredicts nothing.
   template <class Length, class BeginRun, class EndRun>

@@ -47,7 +47,8 @@ class output_share {
   std::vector<T> held_;
 };
 
-/// A chunk on its way through the steps.
+/// A chunk on its way through the steps. Those that call `op` exist once, since a compiler may fuse
+/// its multiply-adds differently in each copy, and which copy ran would depend on the threads.
 template <class Sum, class Arguments>
 class job {
  public:
@@ -61,14 +62,14 @@ class job {
   /// Takes its places in the outputs, after the `runs` so far.
   void place(std::size_t& runs) { runs_before_ = std::exchange(runs, runs + heads_); }
 
-  void reduce(const Arguments& all) {
+  CUPOLA_NOINLINE void reduce(const Arguments& all) {
     ends_ = chunk<Sum, Arguments>(all, first_)
                 .reduce([this](std::size_t at) { return block(at); },
                         keys_.begin(advanced(all.keys_out, runs_before_)),
                         sums_.begin(advanced(all.values_out, runs_before_)));
   }
 
-  void join(const Arguments& all, std::optional<Sum>& open) {
+  CUPOLA_NOINLINE void join(const Arguments& all, std::optional<Sum>& open) {
     const auto values_out = advanced(all.values_out, runs_before_);
     keys_.flush(advanced(all.keys_out, runs_before_));
     sums_.flush(values_out);
@@ -128,11 +129,27 @@ struct alignas(64) relay {
   }
 };
 
+/// Marks a thread that holds slices. While the user's functions wait for tasks of their own, TBB
+/// may hand that thread one of ours, which must then do nothing: it could wait for those slices in
+/// turn.
+class on_duty {
+ public:
+  on_duty() { ++depth_; }
+  on_duty(const on_duty&) = delete;
+  on_duty& operator=(const on_duty&) = delete;
+  ~on_duty() { --depth_; }
+
+  static bool already() { return depth_ != 0; }
+
+ private:
+  static inline thread_local int depth_ = 0;
+};
+
 template <class Sum, class Arguments>
 std::size_t reduce_in_parallel(const Arguments& all) {
-  const auto threads = static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
-  if (threads == 1 || !is_worth_sharing(all)) return reduce_in_sequence<Sum>(all);
+  if (!is_worth_sharing(all)) return reduce_in_sequence<Sum>(all);
 
+  const auto threads = static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
   // Half a MiB stays in a thread's L2 from one step to the next.
   constexpr std::size_t cached = std::size_t{512} * 1024;
   constexpr std::size_t widest = 1 + cached / chunk_size / input_bytes<Arguments>;
@@ -142,10 +159,13 @@ std::size_t reduce_in_parallel(const Arguments& all) {
   std::atomic<std::size_t> tickets{0};
   relay<std::size_t> runs;
   relay<std::optional<Sum>> open;
-  // Isolated, so that cancelling the caller's other work cannot leave this half done.
-  tbb::task_group_context context(tbb::task_group_context::isolated);
+  // Isolated, so that cancelling the caller's other work cannot leave this half done; and with the
+  // caller's rounding mode.
+  tbb::task_group_context context(tbb::task_group_context::isolated,
+                                  tbb::task_group_context::fp_settings);
 
   const auto work = [&] {
+    const on_duty here;
     std::vector<job<Sum, Arguments>> found;
     std::vector<job<Sum, Arguments>> reduced;  // joined a round late, when its turn has likely come
     const auto place = [&](std::size_t& so_far) {
@@ -168,12 +188,12 @@ std::size_t reduce_in_parallel(const Arguments& all) {
       previous = slice;
     }
   };
-  // If the user's functions wait for tasks of their own, they must not pick up one of these, which
-  // would wait for them in turn.
-  tbb::parallel_for(
-      std::size_t{0}, (std::min)(threads, slices),
-      [&](std::size_t) { tbb::this_task_arena::isolate(work); }, tbb::static_partitioner{},
-      context);
+  const auto help = [&](std::size_t) {
+    if (!on_duty::already()) work();
+  };
+  tbb::parallel_for(std::size_t{0}, (std::min)(threads, slices), help, tbb::static_partitioner{},
+                    context);
+  work();  // in case nobody could help
   by_key::write(advanced(all.values_out, runs.state - 1), std::move(open.state).value());
   return runs.state;
 }
