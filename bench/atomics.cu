@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <string>
+#include <type_traits>
 
 namespace bench {
 namespace {
@@ -22,7 +23,9 @@ enum class operation {
   or_then_and,
   min,
   min_from_middle,
-  max
+  max,
+  add_by_swaps,
+  add_by_update
 };
 
 struct ours {
@@ -68,8 +71,15 @@ struct through : workload {
       return static_cast<T>(first + bin.fetch_and(static_cast<T>(~operand), order));
     } else if constexpr (Op == operation::min || Op == operation::min_from_middle) {
       return bin.fetch_min(operand, order);
-    } else {
+    } else if constexpr (Op == operation::max) {
       return bin.fetch_max(operand, order);
+    } else if constexpr (Op == operation::add_by_update && std::is_same_v<Library, ours>) {
+      return bin.fetch_update([=](T old) { return old + operand; }, order);
+    } else {
+      T old = bin.load(order);
+      while (!bin.compare_exchange_weak(old, static_cast<T>(old + operand), order)) {
+      }
+      return old;
     }
   }
 };
@@ -141,6 +151,10 @@ void all_tables(report& out) {
   tables all{out, {}};
   all.narrow<std::uint8_t>("uint8", 5);
   all.narrow<std::uint16_t>("uint16", 4);
+  all.add<std::int8_t, operation::max>("int8 max", 1.5);
+  all.add<std::uint8_t, operation::add_by_swaps>("uint8 add by a compare-exchange loop", 0);
+  all.add<std::uint8_t, operation::add_by_update>("uint8 add by fetch_update, against that loop",
+                                                  0);
   all.add<__half, operation::add, atomic_add>("half add", 2.5);
   all.add<float, operation::min_from_middle>("float min", 2);
   all.add<float, operation::max>("float max", 2);

@@ -128,12 +128,20 @@ CUPOLA_DEVICE Bits select_subword(Bits* object, Bits operand) {
   if constexpr (is_float<Number>) {
     return at.read(settling_loop<Scope>(at.word, in_slot(at, applying<Op, Number>{operand})));
   } else {
-    // Words that differ in one slot alone rank as that slot does, once a sign bit is flipped.
-    constexpr uint32_t flip = cuda::std::is_signed<Number>::value ? slot_signs<Bits> : 0;
+    constexpr bool has_sign = cuda::std::is_signed<Number>::value;
     const auto select = [=](uint32_t word) {
-      return apply<Op, uint32_t>(word ^ flip, at.write(word, operand) ^ flip) ^ flip;
+      if constexpr (has_sign) {
+        // At the top of a word, a slot ranks as the word does. The bits below must lose a tie.
+        constexpr uint32_t top = 32 - 8 * sizeof(Bits);
+        const uint32_t rival = uint32_t{operand} << top | (Op == op::min ? (1U << top) - 1 : 0);
+        return replaces<Op, int>(word << (top - at.shift), rival) ? at.write(word, operand) : word;
+      } else {  // words that differ in one slot alone rank as that slot does
+        return apply<Op, uint32_t>(word, at.write(word, operand));
+      }
     };
-    const uint32_t identities = Op == op::min ? ~flip : flip;  // what people fill an array with
+    constexpr uint32_t least = has_sign ? slot_signs<Bits> : 0;
+    constexpr uint32_t identities =
+        Op == op::min ? ~least : least;  // what people fill an array with
     return at.read(settling_loop<Scope>(at.word, select, identities));
   }
 }

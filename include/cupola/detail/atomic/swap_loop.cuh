@@ -76,7 +76,9 @@ template <thread_scope Scope, bool Settles, bool Shared, class Word, class Updat
 CUPOLA_DEVICE Word swap_loop_in(Word* word, Update update, bool wanted, Word seen) {
   const unsigned active = active_lanes();
   const auto fails = [&] {
-    return swap_fails<Scope>(word, seen, update(seen)) && !(Settles && update(seen) == seen);
+    const bool lost = swap_fails<Scope>(word, seen, update(seen));
+    const bool settled = Settles && update(seen) == seen;
+    return lost && !settled;
   };
 
   // A trip to L2 is dear, so look for collisions before the first. Consecutive elements are worth
