@@ -17,10 +17,12 @@ struct slot {
   uint32_t shift;
 
   CUPOLA_DEVICE explicit slot(Bits* object) {
-    // Stepping back, unlike masking an integer, lets the compiler keep track of the memory space.
-    const uint32_t offset = ptx::low_half(object) % 4;
-    word = reinterpret_cast<uint32_t*>(reinterpret_cast<char*>(object) - offset);
-    shift = 8 * offset;
+    // Stepping back, unlike masking the pointer, lets the compiler keep track of the memory space.
+    // Spelled like this, the step still assembles into a mask.
+    const cuda::std::int64_t address = ptx::low_half(object);
+    word =
+        reinterpret_cast<uint32_t*>(reinterpret_cast<char*>(object) + ((address & ~3) - address));
+    shift = static_cast<uint32_t>(address) % 4 * 8;
   }
 
   CUPOLA_DEVICE bool is_top() const { return shift == 32 - 8 * sizeof(Bits); }
@@ -128,20 +130,16 @@ CUPOLA_DEVICE Bits select_subword(Bits* object, Bits operand) {
   if constexpr (is_float<Number>) {
     return at.read(settling_loop<Scope>(at.word, in_slot(at, applying<Op, Number>{operand})));
   } else {
-    constexpr bool has_sign = cuda::std::is_signed<Number>::value;
+    constexpr uint32_t flip = cuda::std::is_signed<Number>::value ? slot_signs<Bits> : 0;
     const auto select = [=](uint32_t word) {
-      if constexpr (has_sign) {
-        // At the top of a word, a slot ranks as the word does. The bits below must lose a tie.
-        constexpr uint32_t top = 32 - 8 * sizeof(Bits);
-        const uint32_t rival = uint32_t{operand} << top | (Op == op::min ? (1U << top) - 1 : 0);
-        return replaces<Op, int>(word << (top - at.shift), rival) ? at.write(word, operand) : word;
-      } else {  // words that differ in one slot alone rank as that slot does
+      if constexpr (flip == 0) {  // words that differ in one slot alone rank as that slot does
         return apply<Op, uint32_t>(word, at.write(word, operand));
+      } else {  // and so does the slot by itself, once its sign bit is flipped
+        const uint32_t old = (word ^ flip) & ~at.others();
+        return word ^ old ^ apply<Op, uint32_t>(old, (at.place(operand) ^ flip) & ~at.others());
       }
     };
-    constexpr uint32_t least = has_sign ? slot_signs<Bits> : 0;
-    constexpr uint32_t identities =
-        Op == op::min ? ~least : least;  // what people fill an array with
+    const uint32_t identities = Op == op::min ? ~flip : flip;  // what people fill an array with
     return at.read(settling_loop<Scope>(at.word, select, identities));
   }
 }
