@@ -102,19 +102,20 @@ class staging {
     }
   }
 
-  // A small input waits for its last warp, so that too should need just one trip to memory.
+  // A small input waits for its last warp, so that too should need few trips to memory.
   CUPOLA_DEVICE void copy_some_pieces(const T* input, int valid) {
     constexpr int unit = items_in_whole_pieces<sizeof(T)>;
     constexpr int pieces_of_unit = unit * int{sizeof(T)} / 16;
     const int whole = valid / unit;
+    const bool is_ragged = valid % unit != 0;  // then the last few items go through registers
 #pragma unroll 1
     for (int i = lane_id(); i < pieces; i += warp_size) {
-      if (i / pieces_of_unit == whole) continue;
+      if (is_ragged && i / pieces_of_unit == whole) continue;
       const int source = i / pieces_of_unit < whole ? i : i % pieces_of_unit;
       start_copy(piece_at(i), reinterpret_cast<const uint4*>(input) + source);
     }
     const int item = whole * unit + lane_id();
-    if (lane_id() < unit) put(item, input[item < valid ? item : 0]);
+    if (is_ragged && lane_id() < unit) put(item, input[item < valid ? item : 0]);
   }
 
   /// `source_of` gives the item of the input for each place.
