@@ -93,13 +93,20 @@ class staging {
     new (reinterpret_cast<T*>(bytes_) + index) T(item);
   }
 
-  CUPOLA_DEVICE void copy_pieces(const T* input) {
+  /// Calls `visit(lane, row)` for each piece `lane + row` that is this lane's to copy.
+  template <class Visit>
+  static CUPOLA_DEVICE void for_each_piece(Visit visit) {
     const int lane = lane_id();
 #pragma unroll
     for (int row = 0; row < pieces; row += warp_size) {
-      if (row + warp_size > pieces && row + lane >= pieces) break;
-      start_copy(piece_at(lane) + row, reinterpret_cast<const uint4*>(input) + lane + row);
+      if (row + warp_size <= pieces || row + lane < pieces) visit(lane, row);
     }
+  }
+
+  CUPOLA_DEVICE void copy_pieces(const T* input) {
+    for_each_piece([&](int lane, int row) {
+      start_copy(piece_at(lane) + row, reinterpret_cast<const uint4*>(input) + lane + row);
+    });
   }
 
   // A small input waits for its last warp, so that too should need few trips to memory.
@@ -108,12 +115,12 @@ class staging {
     constexpr int pieces_of_unit = unit * int{sizeof(T)} / 16;
     const int whole = valid / unit;
     const bool is_ragged = valid % unit != 0;  // then the last few items go through registers
-#pragma unroll 1
-    for (int i = lane_id(); i < pieces; i += warp_size) {
-      if (is_ragged && i / pieces_of_unit == whole) continue;
+    for_each_piece([&](int lane, int row) {
+      const int i = lane + row;
+      if (is_ragged && i / pieces_of_unit == whole) return;
       const int source = i / pieces_of_unit < whole ? i : i % pieces_of_unit;
-      start_copy(piece_at(i), reinterpret_cast<const uint4*>(input) + source);
-    }
+      start_copy(piece_at(lane) + row, reinterpret_cast<const uint4*>(input) + source);
+    });
     const int item = whole * unit + lane_id();
     if (is_ragged && lane_id() < unit) put(item, input[item < valid ? item : 0]);
   }
