@@ -48,6 +48,14 @@
 #define CUPOLA_ERROR_IF_CALLED(message)
 #endif
 
+// Keeps a function that calls the CUDA runtime inside its shared library. Each library may have a
+// static runtime of its own, which knows only that library's kernels and errors.
+#if defined(__GNUC__) && !defined(_WIN32)
+#define CUPOLA_HIDDEN __attribute__((visibility("hidden")))
+#else
+#define CUPOLA_HIDDEN
+#endif
+
 // Whether the host sees only a placeholder for a type, as it does for nvcc's `__device__` lambdas.
 #if defined(__NVCC__) && defined(__CUDACC_EXTENDED_LAMBDA__)
 #define CUPOLA_IS_DEVICE_LAMBDA(type) __nv_is_extended_device_lambda_closure_type(type)
