@@ -3,6 +3,7 @@
 // Scratch memory that outlives a call. Allocating and clearing it each time would take longer than
 // reducing a million items does.
 
+#include <cupola/detail/runtime/capture.hpp>
 #include <cupola/detail/runtime/context.hpp>
 #include <cupola/error.hpp>
 
@@ -19,20 +20,6 @@ namespace detail::by_key {
 
 /// No call needs more, however long its input.
 inline constexpr std::size_t most_scratch = std::size_t{1} << 20;
-
-/// Lets this thread allocate and query while another stream is being captured.
-class relaxed_capture {
- public:
-  relaxed_capture() {
-    check(cudaThreadExchangeStreamCaptureMode(&mode_), "cudaThreadExchangeStreamCaptureMode");
-  }
-  relaxed_capture(const relaxed_capture&) = delete;
-  relaxed_capture& operator=(const relaxed_capture&) = delete;
-  ~relaxed_capture() { forget(cudaThreadExchangeStreamCaptureMode(&mode_)); }
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
 
 /// The sole use of a workspace while work is enqueued on a stream of the current context. A context
 /// has as many workspaces as it has had streams reducing at once, and frees them when it ends.
