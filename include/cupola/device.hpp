@@ -36,9 +36,9 @@ class device {
   constexpr explicit device(int ordinal) noexcept : ordinal_(ordinal) {}
 
   /// The calling thread's current device.
-  static device current() {
+  CUPOLA_HIDDEN static device current() {
     int ordinal = 0;
-    check(cudaGetDevice(&ordinal), "cudaGetDevice");
+    cupola::check(cudaGetDevice(&ordinal), "cudaGetDevice");
     return device(ordinal);
   }
 
@@ -46,34 +46,35 @@ class device {
 
   /// An attribute, as the `bool`, enum or integer that it is.
   template <cudaDeviceAttr Attribute>
-  auto attr(detail::attribute<Attribute> which = {}) const {
+  CUPOLA_HIDDEN auto attr(detail::attribute<Attribute> which = {}) const {
     int value = 0;
-    check(cudaDeviceGetAttribute(&value, which, ordinal_), "cudaDeviceGetAttribute");
+    cupola::check(cudaDeviceGetAttribute(&value, which, ordinal_), "cudaDeviceGetAttribute");
     return static_cast<decltype(attrs::type_of(which))>(value);
   }
 
-  std::string name() const { return properties().name; }
-  cudaUUID_t uuid() const { return properties().uuid; }
+  CUPOLA_HIDDEN std::string name() const { return properties().name; }
+  CUPOLA_HIDDEN cudaUUID_t uuid() const { return properties().uuid; }
 
   /// Such as "0000:3B:00.0".
-  std::string pci_bus_id() const {
+  CUPOLA_HIDDEN std::string pci_bus_id() const {
     char id[32] = {};
-    check(cudaDeviceGetPCIBusId(id, sizeof id, ordinal_), "cudaDeviceGetPCIBusId");
+    cupola::check(cudaDeviceGetPCIBusId(id, sizeof id, ordinal_), "cudaDeviceGetPCIBusId");
     return id;
   }
 
-  cupola::compute_capability compute_capability() const {
+  CUPOLA_HIDDEN cupola::compute_capability compute_capability() const {
     return {attr(attrs::compute_capability_major), attr(attrs::compute_capability_minor)};
   }
 
   /// In bytes.
-  std::size_t total_memory() const { return properties().totalGlobalMem; }
-  std::size_t free_memory() const;
+  CUPOLA_HIDDEN std::size_t total_memory() const { return properties().totalGlobalMem; }
+  CUPOLA_HIDDEN inline std::size_t free_memory() const;
 
   /// Whether kernels on this device can be given access to the memory of `peer`.
-  bool can_access(device peer) const {
+  CUPOLA_HIDDEN bool can_access(device peer) const {
     int can = 0;
-    check(cudaDeviceCanAccessPeer(&can, ordinal_, peer.ordinal_), "cudaDeviceCanAccessPeer");
+    cupola::check(cudaDeviceCanAccessPeer(&can, ordinal_, peer.ordinal_),
+                  "cudaDeviceCanAccessPeer");
     return can != 0 || peer == *this;
   }
 
@@ -85,9 +86,9 @@ class device {
   friend constexpr bool operator>=(device a, device b) noexcept { return a.get() >= b.get(); }
 
  private:
-  cudaDeviceProp properties() const {
+  CUPOLA_HIDDEN cudaDeviceProp properties() const {
     cudaDeviceProp all{};
-    check(cudaGetDeviceProperties(&all, ordinal_), "cudaGetDeviceProperties");
+    cupola::check(cudaGetDeviceProperties(&all, ordinal_), "cudaGetDeviceProperties");
     return all;
   }
 
@@ -97,7 +98,7 @@ class device {
 namespace detail {
 
 /// The thread's context if it is on `target`, or else the runtime's there.
-inline context context_on(device target) {
+CUPOLA_HIDDEN inline context context_on(device target) {
   const context current = current_context();
   const bool is_there = current != nullptr && device::current() == target;
   return is_there ? current : primary_context(target.get());
@@ -109,7 +110,9 @@ inline context context_on(device target) {
 /// before, or none if it had none.
 class device_guard {
  public:
-  [[nodiscard]] explicit device_guard(device target) : guard_(detail::context_on(target), true) {}
+  [[nodiscard]] CUPOLA_HIDDEN explicit device_guard(device target)
+      : guard_(detail::context_on(target), true) {}
+  CUPOLA_HIDDEN ~device_guard() = default;
 
  private:
   detail::context_guard guard_;
@@ -119,7 +122,7 @@ inline std::size_t device::free_memory() const {
   const device_guard here(*this);
   std::size_t available = 0;
   std::size_t total = 0;
-  check(cudaMemGetInfo(&available, &total), "cudaMemGetInfo");
+  cupola::check(cudaMemGetInfo(&available, &total), "cudaMemGetInfo");
   return available;
 }
 
@@ -132,20 +135,20 @@ class device_range {
   using const_iterator = iterator;
 
   /// Why the range is empty: no driver, a stub of one, or no GPU. Success if it is not.
-  cudaError_t status() const { return count().status; }
+  CUPOLA_HIDDEN cudaError_t status() const { return count().status; }
 
-  size_type size() const { return static_cast<size_type>(count().devices); }
-  [[nodiscard]] bool empty() const { return size() == 0; }
+  CUPOLA_HIDDEN size_type size() const { return static_cast<size_type>(count().devices); }
+  [[nodiscard]] CUPOLA_HIDDEN bool empty() const { return size() == 0; }
 
   constexpr iterator begin() const noexcept { return iterator(0); }
-  iterator end() const { return iterator(count().devices); }
+  CUPOLA_HIDDEN iterator end() const { return iterator(count().devices); }
 
   constexpr device operator[](size_type index) const noexcept {
     return device(static_cast<int>(index));
   }
 
   /// Throws `std::out_of_range` if there is no such device.
-  device at(size_type index) const {
+  CUPOLA_HIDDEN device at(size_type index) const {
     if (index < size()) return (*this)[index];
     throw std::out_of_range("cupola::devices.at(" + std::to_string(index) + "): " +
                             (empty() ? cudaGetErrorString(status())
@@ -158,7 +161,7 @@ class device_range {
     cudaError_t status;
   };
 
-  static census count() {
+  CUPOLA_HIDDEN static census count() {
     int found = 0;
     const cudaError_t status = cudaGetDeviceCount(&found);
     if (status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary ||
@@ -166,7 +169,7 @@ class device_range {
       detail::forget(status);
       return {0, status};
     }
-    check(status, "cudaGetDeviceCount");
+    cupola::check(status, "cudaGetDeviceCount");
     return {found, status};
   }
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cupola/detail/runtime/capture.hpp>
 #include <cupola/detail/runtime/owned.hpp>
 #include <cupola/device.hpp>
 #include <cupola/error.hpp>
@@ -16,30 +17,30 @@ inline namespace CUPOLA_ABI {
 namespace detail {
 
 /// The handle, unless there is none.
-inline cudaEvent_t present(cudaEvent_t event) {
+CUPOLA_HIDDEN inline cudaEvent_t present(cudaEvent_t event) {
   if (event != nullptr) return event;
   throw cuda_error(cudaErrorInvalidResourceHandle, "cupola::event",
                    "it is empty: uninitialized, moved from or released");
 }
 
 // The runtime refuses its `External` flags outside a capture.
-inline void record(cudaEvent_t event, stream_ref on, bool external) {
-  const context_guard there(context_of(on));
-  const unsigned flags = external && is_capturing(on) ? cudaEventRecordExternal : 0;
-  const cudaError_t status = cudaEventRecordWithFlags(present(event), on, flags);
+CUPOLA_HIDDEN inline void record(cudaEvent_t event, stream_ref on, bool external) {
+  const context_guard there(detail::context_of(on));
+  const unsigned flags = external && detail::is_capturing(on) ? cudaEventRecordExternal : 0;
+  const cudaError_t status = cudaEventRecordWithFlags(detail::present(event), on, flags);
   if (status == cudaErrorInvalidResourceHandle) {
-    forget(status);
+    detail::forget(status);
     throw cuda_error(status, "cudaEventRecordWithFlags",
                      "the stream is on device " + std::to_string(device::current().get()) +
                          ", and the event was made on another device or in another context");
   }
-  check(status, "cudaEventRecordWithFlags");
+  cupola::check(status, "cudaEventRecordWithFlags");
 }
 
-inline void wait(stream_ref waiter, cudaEvent_t event, bool external) {
-  const context_guard there(context_of(waiter));
-  const unsigned flags = external && is_capturing(waiter) ? cudaEventWaitExternal : 0;
-  check(cudaStreamWaitEvent(waiter, present(event), flags), "cudaStreamWaitEvent");
+CUPOLA_HIDDEN inline void wait(stream_ref waiter, cudaEvent_t event, bool external) {
+  const context_guard there(detail::context_of(waiter));
+  const unsigned flags = external && detail::is_capturing(waiter) ? cudaEventWaitExternal : 0;
+  cupola::check(cudaStreamWaitEvent(waiter, detail::present(event), flags), "cudaStreamWaitEvent");
 }
 
 }  // namespace detail
@@ -55,19 +56,20 @@ class event_ref {
   constexpr explicit operator bool() const noexcept { return handle_ != nullptr; }
 
   /// Marks the work that `on` holds now. The stream must be of the event's device.
-  void record(stream_ref on) const { detail::record(handle_, on, false); }
+  CUPOLA_HIDDEN void record(stream_ref on) const { detail::record(handle_, on, false); }
 
   /// The same, but a capture makes it a node of the graph, so that each replay records the event.
-  void record_external(stream_ref on) const { detail::record(handle_, on, true); }
+  CUPOLA_HIDDEN void record_external(stream_ref on) const { detail::record(handle_, on, true); }
 
   /// Blocks the host until the marked work is done.
-  void wait() const {
-    check(cudaEventSynchronize(detail::present(handle_)), "cudaEventSynchronize");
+  CUPOLA_HIDDEN void wait() const {
+    const detail::relaxed_capture relaxed;
+    cupola::check(cudaEventSynchronize(detail::present(handle_)), "cudaEventSynchronize");
   }
 
   /// Blocks the host for `timeout` at most, and returns whether the work is done.
   template <class Rep, class Period>
-  bool wait_for(std::chrono::duration<Rep, Period> timeout) const {
+  CUPOLA_HIDDEN bool wait_for(std::chrono::duration<Rep, Period> timeout) const {
     using seconds = std::chrono::duration<double>;  // holds `duration::max()` without overflow
     const auto start = std::chrono::steady_clock::now();
     while (!ready()) {
@@ -81,7 +83,8 @@ class event_ref {
     return true;
   }
 
-  bool ready() const {
+  CUPOLA_HIDDEN bool ready() const {
+    const detail::relaxed_capture relaxed;
     return detail::is_done(cudaEventQuery(detail::present(handle_)), "cudaEventQuery");
   }
 
@@ -111,28 +114,15 @@ constexpr event_flags operator|(event_flags a, event_flags b) noexcept {
 
 namespace detail {
 
-/// What `event` and `timed_event` share.
+/// What `event` and `timed_event` share. Each declares its own constructors, assignment and
+/// destructor, since inherited and implicit ones cannot be hidden.
 template <class Event, unsigned Timing>
 class event_owner {
  public:
   using flags = event_flags;
 
-  /// Makes an event on the device of `on`, and records it there.
-  explicit event_owner(stream_ref on, flags options = flags::none)
-      : owned_(mark(on, bits_for(options))) {}
-
-  /// Makes an event that is not recorded yet.
-  explicit event_owner(device on, flags options = flags::none) {
-    const unsigned bits = bits_for(options);  // first, so that a refusal creates no context
-    const context home = context_on(on);
-    const context_guard there(home);
-    owned_ = make_event(bits, home);
-  }
-
-  explicit event_owner(uninit_t) noexcept {}
-
   /// Takes ownership.
-  static Event from_native_handle(cudaEvent_t handle) noexcept {
+  CUPOLA_HIDDEN static Event from_native_handle(cudaEvent_t handle) noexcept {
     Event result(uninit);
     result.owned_ = owned<cudaEvent_t>(handle, nullptr);
     return result;
@@ -145,21 +135,36 @@ class event_owner {
   operator event_ref() const noexcept { return get(); }
   explicit operator bool() const noexcept { return get() != nullptr; }
 
-  void record(stream_ref on) const { event_ref(get()).record(on); }
-  void record_external(stream_ref on) const { event_ref(get()).record_external(on); }
-  void wait() const { event_ref(get()).wait(); }
-  bool ready() const { return event_ref(get()).ready(); }
+  CUPOLA_HIDDEN void record(stream_ref on) const { event_ref(get()).record(on); }
+  CUPOLA_HIDDEN void record_external(stream_ref on) const { event_ref(get()).record_external(on); }
+  CUPOLA_HIDDEN void wait() const { event_ref(get()).wait(); }
+  CUPOLA_HIDDEN bool ready() const { return event_ref(get()).ready(); }
 
   template <class Rep, class Period>
-  bool wait_for(std::chrono::duration<Rep, Period> timeout) const {
+  CUPOLA_HIDDEN bool wait_for(std::chrono::duration<Rep, Period> timeout) const {
     return event_ref(get()).wait_for(timeout);
   }
 
  protected:
+  CUPOLA_HIDDEN event_owner(stream_ref on, flags options)
+      : owned_(detail::mark(on, bits_for(options))) {}
+
+  CUPOLA_HIDDEN event_owner(device on, flags options) {
+    const unsigned bits = bits_for(options);  // first, so that a refusal creates no context
+    const context home = detail::context_on(on);
+    const context_guard there(home);
+    owned_ = detail::make_event(bits, home);
+  }
+
+  event_owner() = default;
+  event_owner(event_owner&&) noexcept = default;
+  CUPOLA_HIDDEN event_owner& operator=(event_owner&&) noexcept = default;
+  CUPOLA_HIDDEN ~event_owner() = default;
+
   owned<cudaEvent_t> owned_;
 
  private:
-  static unsigned bits_for(flags options) {
+  CUPOLA_HIDDEN static unsigned bits_for(flags options) {
     const unsigned bits = static_cast<unsigned>(options) | Timing;
     if ((bits & (cudaEventInterprocess | cudaEventDisableTiming)) == cudaEventInterprocess) {
       throw cuda_error(cudaErrorInvalidValue, "cupola::timed_event",
@@ -174,10 +179,20 @@ class event_owner {
 /// Owns an event with timing off, which is several times cheaper to record.
 class event : public detail::event_owner<event, cudaEventDisableTiming> {
  public:
-  using event_owner::event_owner;
+  /// Makes an event on the device of `on`, and records it there.
+  CUPOLA_HIDDEN explicit event(stream_ref on, flags options = flags::none)
+      : event_owner(on, options) {}
+
+  /// Makes an event that is not recorded yet.
+  CUPOLA_HIDDEN explicit event(device on, flags options = flags::none) : event_owner(on, options) {}
+
+  explicit event(uninit_t) noexcept {}
+  event(event&&) = default;
+  CUPOLA_HIDDEN event& operator=(event&&) = default;
+  CUPOLA_HIDDEN ~event() = default;
 
   /// Bytes to send to another process, for `from_ipc_handle`. Keep the event alive meanwhile.
-  cudaIpcEventHandle_t ipc_handle() const {
+  CUPOLA_HIDDEN cudaIpcEventHandle_t ipc_handle() const {
     const detail::context_guard at_home(owned_.home());
     cudaIpcEventHandle_t handle{};
     const cudaError_t status = cudaIpcGetEventHandle(&handle, detail::present(get()));
@@ -188,7 +203,8 @@ class event : public detail::event_owner<event, cudaEventDisableTiming> {
   }
 
   /// Opens, on device `on`, an event that another process has exported.
-  static event from_ipc_handle(device on, const cudaIpcEventHandle_t& handle) {
+  CUPOLA_HIDDEN static event from_ipc_handle(device on, const cudaIpcEventHandle_t& handle) {
+    const detail::relaxed_capture relaxed;
     const device_guard there(on);
     event result(uninit);
     result.owned_ = detail::owned<cudaEvent_t>::make(
@@ -201,11 +217,19 @@ class event : public detail::event_owner<event, cudaEventDisableTiming> {
 /// Owns an event that notes when the GPU reaches it.
 class timed_event : public detail::event_owner<timed_event, cudaEventDefault> {
  public:
-  using event_owner::event_owner;
+  CUPOLA_HIDDEN explicit timed_event(stream_ref on, flags options = flags::none)
+      : event_owner(on, options) {}
+  CUPOLA_HIDDEN explicit timed_event(device on, flags options = flags::none)
+      : event_owner(on, options) {}
+  explicit timed_event(uninit_t) noexcept {}
+  timed_event(timed_event&&) = default;
+  CUPOLA_HIDDEN timed_event& operator=(timed_event&&) = default;
+  CUPOLA_HIDDEN ~timed_event() = default;
 
   /// The GPU time between two events of one device, to about half a microsecond. It never blocks:
   /// it throws `cuda_error` unless both are recorded and done.
-  friend std::chrono::nanoseconds operator-(const timed_event& end, const timed_event& start) {
+  CUPOLA_HIDDEN friend std::chrono::nanoseconds operator-(const timed_event& end,
+                                                          const timed_event& start) {
     const detail::context_guard at_home(end.owned_.home());
     float milliseconds = 0;
     const cudaError_t status = cudaEventElapsedTime(&milliseconds, detail::present(start.get()),
@@ -223,9 +247,17 @@ class timed_event : public detail::event_owner<timed_event, cudaEventDefault> {
   }
 };
 
+/// Refuses to subtract events that may have timing off.
+template <bool Timed = false>
+std::chrono::nanoseconds operator-(event_ref /*end*/, event_ref /*start*/) {
+  static_assert(Timed,
+                "cupola: only timed events can be subtracted; make both a cupola::timed_event");
+  return {};
+}
+
 /// The GPU time of what `work(on)`, or `work()`, enqueues on the stream. Blocks until that is done.
 template <class Work>
-std::chrono::nanoseconds gpu_time(stream_ref on, Work&& work) {
+CUPOLA_HIDDEN std::chrono::nanoseconds gpu_time(stream_ref on, Work&& work) {
   const timed_event end(on);  // made before the clock starts, so that making it is not timed
   const timed_event start(on);
   if constexpr (std::is_invocable_v<Work, stream_ref>) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cupola/detail/runtime/capture.hpp>
 #include <cupola/detail/runtime/context.hpp>
 #include <cupola/detail/runtime/owned.hpp>
 #include <cupola/device.hpp>
@@ -33,39 +34,23 @@ template <class Result>
 using if_stream = std::enable_if_t<std::is_same_v<Result, cudaStream_t>, cudaStream_t>;
 
 template <class View>
-auto handle_in(const View& view, int /* preferred */) -> if_stream<decltype(view.get())> {
+CUPOLA_HIDDEN auto handle_in(const View& view, int /* preferred */)
+    -> if_stream<decltype(view.get())> {
   return view.get();
 }
 
 template <class View>
-auto handle_in(const View& view, long) -> if_stream<decltype(view.value())> {
+CUPOLA_HIDDEN auto handle_in(const View& view, long) -> if_stream<decltype(view.value())> {
   return view.value();
 }
 
-inline bool is_default(cudaStream_t stream) noexcept {
-  return stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
-}
-
-/// Null for a default stream, which follows the current device.
-inline context context_of(cudaStream_t stream) {
-  context home = nullptr;
-  if (!is_default(stream)) driver().get_stream_context(stream, &home);
-  return home;
-}
-
 /// A new event, made where `stream` lives and recorded on it.
-inline owned<cudaEvent_t> mark(cudaStream_t stream, unsigned flags) {
-  const context home = context_of(stream);
+CUPOLA_HIDDEN inline owned<cudaEvent_t> mark(cudaStream_t stream, unsigned flags) {
+  const context home = detail::context_of(stream);
   const context_guard there(home);
-  owned<cudaEvent_t> event = make_event(flags, home);
-  check(cudaEventRecord(event.get(), stream), "cudaEventRecord");
+  owned<cudaEvent_t> event = detail::make_event(flags, home);
+  cupola::check(cudaEventRecord(event.get(), stream), "cudaEventRecord");
   return event;
-}
-
-inline bool is_capturing(cudaStream_t stream) {
-  auto status = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
-  return status != cudaStreamCaptureStatusNone;
 }
 
 }  // namespace detail
@@ -85,7 +70,7 @@ class stream_ref {
   /// RMM's.
   template <class Other, bool PerThread = detail::per_thread_default,
             class = decltype(detail::handle_in(std::declval<const Other&>(), 0))>
-  stream_ref(const Other& other) : handle_(detail::handle_in(other, 0)) {
+  CUPOLA_HIDDEN stream_ref(const Other& other) : handle_(detail::handle_in(other, 0)) {
     if (handle_ == nullptr) handle_ = PerThread ? cudaStreamPerThread : cudaStreamLegacy;
   }
 
@@ -93,48 +78,52 @@ class stream_ref {
   operator cudaStream_t() const noexcept { return handle_; }
 
   /// Blocks the host until the stream's work is done.
-  void wait() const {
+  CUPOLA_HIDDEN void wait() const {
     const detail::context_guard at_home = enter();
-    check(cudaStreamSynchronize(handle_), "cudaStreamSynchronize");
+    const detail::relaxed_capture relaxed;
+    cupola::check(cudaStreamSynchronize(handle_), "cudaStreamSynchronize");
   }
 
-  bool ready() const {
+  CUPOLA_HIDDEN bool ready() const {
     const detail::context_guard at_home = enter();
+    const detail::relaxed_capture relaxed;
     return detail::is_done(cudaStreamQuery(handle_), "cudaStreamQuery");
   }
 
   /// For a default stream, the current device.
-  cupola::device device() const {
+  CUPOLA_HIDDEN cupola::device device() const {
     const detail::context_guard at_home = enter();
     return cupola::device::current();
   }
 
   /// Lower numbers run first.
-  int priority() const {
+  CUPOLA_HIDDEN int priority() const {
     const detail::context_guard at_home = enter();
     int value = 0;
-    check(cudaStreamGetPriority(handle_, &value), "cudaStreamGetPriority");
+    cupola::check(cudaStreamGetPriority(handle_, &value), "cudaStreamGetPriority");
     return value;
   }
 
   /// Later work on this stream waits for `event`, which may be another device's. The host does not
   /// wait. Defined in <cupola/event.hpp>, like the next.
-  inline void wait(event_ref event) const;
+  CUPOLA_HIDDEN inline void wait(event_ref event) const;
 
   /// The same, but a capture makes it a node of the graph, which waits at each replay for an event
   /// that is recorded outside.
-  inline void wait_external(event_ref event) const;
+  CUPOLA_HIDDEN inline void wait_external(event_ref event) const;
 
   /// Later work on this stream waits for what `other` holds now. The host does not wait.
-  void wait(stream_ref other) const {
+  CUPOLA_HIDDEN void wait(stream_ref other) const {
     detail::owned<cudaEvent_t> marker = detail::mark(other, cudaEventDisableTiming);
     const detail::context_guard at_home = enter();
-    check(cudaStreamWaitEvent(handle_, marker.get(), 0), "cudaStreamWaitEvent");
+    cupola::check(cudaStreamWaitEvent(handle_, marker.get(), 0), "cudaStreamWaitEvent");
     detail::forget(detail::destroy(marker.release()));  // here it needs no guard of its own
   }
 
  private:
-  detail::context_guard enter() const { return detail::context_guard(detail::context_of(handle_)); }
+  CUPOLA_HIDDEN detail::context_guard enter() const {
+    return detail::context_guard(detail::context_of(handle_));
+  }
 
   cudaStream_t handle_;
 };
@@ -144,7 +133,7 @@ class stream_ref {
 class stream {
  public:
   /// Lower priorities run first; one outside the device's range is clamped to it.
-  explicit stream(cupola::device on, int priority = 0) {
+  CUPOLA_HIDDEN explicit stream(cupola::device on, int priority = 0) {
     const device_guard there(on);
     owned_ = owner::make("cudaStreamCreateWithPriority", [=](cudaStream_t* handle) {
       return cudaStreamCreateWithPriority(handle, cudaStreamNonBlocking, priority);
@@ -153,8 +142,13 @@ class stream {
 
   explicit stream(uninit_t) noexcept {}
 
+  // The last two call the runtime, and only a declaration can hide them.
+  stream(stream&&) = default;
+  CUPOLA_HIDDEN stream& operator=(stream&&) = default;
+  CUPOLA_HIDDEN ~stream() = default;
+
   /// Takes ownership. If it throws, the caller still owns `handle`.
-  static stream from_native_handle(cudaStream_t handle) {
+  CUPOLA_HIDDEN static stream from_native_handle(cudaStream_t handle) {
     if (detail::is_default(handle)) {
       throw cuda_error(cudaErrorInvalidResourceHandle, "cupola::stream::from_native_handle",
                        "a default stream has no owner; use a stream_ref");
@@ -165,34 +159,34 @@ class stream {
   }
 
   /// Gives up ownership, and leaves this empty.
-  [[nodiscard]] cudaStream_t release() {
+  [[nodiscard]] CUPOLA_HIDDEN cudaStream_t release() {
     static_cast<void>(get());
     return owned_.release();
   }
 
-  cudaStream_t get() const {
+  CUPOLA_HIDDEN cudaStream_t get() const {
     if (owned_.get() != nullptr) return owned_.get();
     throw cuda_error(cudaErrorInvalidResourceHandle, "cupola::stream",
                      "it is empty: uninitialized, moved from or released");
   }
 
-  operator cudaStream_t() const { return get(); }
+  CUPOLA_HIDDEN operator cudaStream_t() const { return get(); }
 
   /// Whether it holds a stream.
   explicit operator bool() const noexcept { return owned_.get() != nullptr; }
 
-  void wait() const { view().wait(); }
-  bool ready() const { return view().ready(); }
-  cupola::device device() const { return view().device(); }
-  int priority() const { return view().priority(); }
-  void wait(stream_ref other) const { view().wait(other); }
-  inline void wait(event_ref event) const;
-  inline void wait_external(event_ref event) const;
+  CUPOLA_HIDDEN void wait() const { view().wait(); }
+  CUPOLA_HIDDEN bool ready() const { return view().ready(); }
+  CUPOLA_HIDDEN cupola::device device() const { return view().device(); }
+  CUPOLA_HIDDEN int priority() const { return view().priority(); }
+  CUPOLA_HIDDEN void wait(stream_ref other) const { view().wait(other); }
+  CUPOLA_HIDDEN inline void wait(event_ref event) const;
+  CUPOLA_HIDDEN inline void wait_external(event_ref event) const;
 
  private:
   using owner = detail::owned<cudaStream_t>;
 
-  stream_ref view() const { return get(); }
+  CUPOLA_HIDDEN stream_ref view() const { return get(); }
 
   owner owned_;
 };

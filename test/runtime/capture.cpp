@@ -81,6 +81,7 @@ TEST_CASE("host waits, queries and elapsed time on captured work throw") {
   support::require_gpu();
   const stream on(device(0));
   const timed_event before(on);
+  on.wait();
   const std::function<void(const timed_event&)> operations[] = {
       [](const timed_event& e) { e.wait(); },
       [](const timed_event& e) { e.ready(); },

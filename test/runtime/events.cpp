@@ -206,13 +206,14 @@ TEST_CASE("an error that the user has pending survives every successful call") {
   CHECK(cudaGetLastError() == cudaErrorInvalidDevice);
 }
 
-TEST_CASE("each operation works as a new thread's first call, and binds no context to it") {
+TEST_CASE("each operation works as a new thread's first call, and spares another's capture") {
   support::require_gpu();
   const stream on(device(0));
   const timed_event start(on);
   const timed_event marker(on);
   marker.wait();
   const event shared(on, event::flags::interprocess);
+  const stream captured(device(0));
   stream doomed_stream(device(0));
   event doomed_event(on);
   const std::function<void()> operations[] = {[&] { marker.wait(); },
@@ -232,14 +233,23 @@ TEST_CASE("each operation works as a new thread's first call, and binds no conte
                                               [&] { event{on}; },
                                               [&] { event{device(0)}; },
                                               [&] { stream{device(0)}; },
+                                              [&] { device(0).free_memory(); },
+                                              [&] { device(0).name(); },
                                               [&] { cupola::gpu_time(on, [] {}); },
                                               [&] { doomed_stream = stream(uninit); },
                                               [&] { doomed_event = event(uninit); },
                                               [&] { const cupola::device_guard guard(device(0)); }};
   for (const auto& operation : operations) {
     INFO("operation " << &operation - operations);
-    CHECK(on_a_new_thread([&] { return operation(), current_context(); }) == nullptr);
+    CHECK(capture_survives(captured, [&] {
+      // It must bind no context to the thread, either.
+      CHECK(on_a_new_thread([&] { return operation(), current_context(); }) == nullptr);
+    }));
   }
+  // The control: the runtime's own query ruins the capture, even after a call of cupola's.
+  CHECK_FALSE(capture_survives(captured, [&] {
+    on_a_new_thread([&] { return marker.ready(), cudaEventQuery(marker.get()); });
+  }));
   for (cudaStream_t any : {cudaStream_t{}, cudaStreamPerThread}) {
     CHECK_NOTHROW(on_a_new_thread([=] { event(any).wait(); }));
     CHECK_NOTHROW(on_a_new_thread([&] { on.wait(stream_ref(any)); }));

@@ -1,5 +1,6 @@
 // Just enough of the CUDA runtime and driver for the tests, with the real ones' rules about
-// devices, contexts and errors. Host functions are the only work that a stream can hold.
+// devices, contexts, versions, captures and errors. Host functions are the only work that a stream
+// can hold.
 
 #include "runtime/fake_cuda.hpp"
 
@@ -10,7 +11,7 @@
 #include <chrono>
 #include <cstdio>
 #include <future>
-#include <map>
+#include <string_view>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -18,9 +19,16 @@
 using moment = std::chrono::steady_clock::time_point;
 using progress = std::shared_future<moment>;  // invalid while nothing was ever enqueued
 
+struct CUgreenCtx_st;
+
 struct CUctx_st {
   int device;
   std::atomic<bool> active{false};
+  CUgreenCtx_st* green = nullptr;
+};
+
+struct CUgreenCtx_st {
+  CUctx_st as_context;
 };
 
 struct CUstream_st {
@@ -43,10 +51,16 @@ CUstream_st default_streams[device_count];
 std::atomic<int> resources{0};
 std::atomic<int> calls_until_failure{-1};
 const char* failed = "";
+int driver_version = 12090;
+
+// One capture at a time, in global mode. It records nothing.
+std::atomic<cudaStream_t> captured{nullptr};
+std::atomic<bool> capture_is_ruined{false};
 
 thread_local CUctx_st* current = nullptr;
 thread_local cudaError_t last_error = cudaSuccess;
 thread_local int depth = 0;
+thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 
 template <class Body>
 cudaError_t driver_call(const char* name, Body body) {
@@ -102,6 +116,13 @@ cudaError_t query(const progress& work) { return is_done(work) ? cudaSuccess : c
 cudaError_t finish(const progress& work) {
   if (work.valid()) work.wait();
   return cudaSuccess;
+}
+
+/// Waits or queries, which CUDA forbids during any thread's capture unless this thread is relaxed.
+cudaError_t outside_captures(cudaError_t (*look)(const progress&), const progress& work) {
+  if (captured == nullptr || capture_mode == cudaStreamCaptureModeRelaxed) return look(work);
+  capture_is_ruined = true;
+  return cudaErrorStreamCaptureUnsupported;
 }
 
 /// Runs `step` after the stream's work: on another thread if it may block, or has to wait.
@@ -163,7 +184,17 @@ cudaError_t cuCtxGetId(CUctx_st* context, unsigned long long* out) {
 }
 
 cudaError_t cuStreamGetCtx(cudaStream_t stream, CUctx_st** out) {
-  return driver_call(__func__, [=] { return answer(out, stream->home); });
+  return driver_call(__func__, [=] {
+    const bool refuses = stream->home->green != nullptr && driver_version / 1000 == 12;
+    return refuses ? cudaErrorNotSupported : answer(out, stream->home);
+  });
+}
+
+cudaError_t cuStreamGetCtx_v2(cudaStream_t stream, CUctx_st** out, CUgreenCtx_st** green) {
+  return driver_call("cuStreamGetCtx", [=] {
+    *green = stream->home->green;
+    return answer(out, *green != nullptr ? &primaries[stream->home->device] : stream->home);
+  });
 }
 
 cudaError_t cuDevicePrimaryCtxRetain(CUctx_st** out, int device) {
@@ -187,24 +218,84 @@ cudaError_t cuCtxDestroy(CUctx_st* context) {
   return cudaSuccess;
 }
 
-cudaError_t look_up(const char* name, void** out) {
-#define ENTRY(function)                          \
-  {                                              \
-    #function, reinterpret_cast<void*>(function) \
+// Going back to the thread's own mode is never made to fail.
+cudaError_t cuThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  const auto exchange = [=] { return answer(mode, std::exchange(capture_mode, *mode)); };
+  return *mode == cudaStreamCaptureModeRelaxed ? driver_call(__func__, exchange) : exchange();
+}
+
+// The fake has no multiprocessors to share out.
+cudaError_t cuDeviceGetDevResource(int /*device*/, void* /*out*/, int /*type*/) {
+  return cudaSuccess;
+}
+cudaError_t cuDevResourceGenerateDesc(void** /*out*/, void* /*resources*/, unsigned /*count*/) {
+  return cudaSuccess;
+}
+cudaError_t cuDevSmResourceSplitByCount(void* /*out*/, unsigned* /*groups*/, void* /*whole*/,
+                                        void* /*rest*/, unsigned /*flags*/, unsigned /*least*/) {
+  return cudaSuccess;
+}
+
+cudaError_t cuGreenCtxCreate(CUgreenCtx_st** out, void* /*resources*/, int device,
+                             unsigned /*flags*/) {
+  *out = new CUgreenCtx_st{{device, true}};
+  return answer(&(*out)->as_context.green, *out);
+}
+
+cudaError_t cuGreenCtxDestroy(CUgreenCtx_st* green) {
+  delete green;
+  return cudaSuccess;
+}
+
+cudaError_t cuGreenCtxStreamCreate(cudaStream_t* out, CUgreenCtx_st* green, unsigned /*flags*/,
+                                   int priority) {
+  return create(out, {&green->as_context, priority, {}});
+}
+
+cudaError_t cuCtxFromGreenCtx(CUctx_st** out, CUgreenCtx_st* green) {
+  return driver_call(__func__, [=] { return answer(out, &green->as_context); });
+}
+
+/// Finds the latest form of a function that both `version` and the driver have.
+cudaError_t cuGetProcAddress(const char* name, void** out, int version,
+                             unsigned long long /*flags*/, void* /*result*/) {
+  struct entry {
+    std::string_view name;
+    int since;
+    void* address;
+  };
+#define ENTRY(function, since) \
+  entry { #function, since, reinterpret_cast<void*>(function) }
+  static const entry entries[] = {
+      ENTRY(cuGetProcAddress, 12000),
+      ENTRY(cuCtxGetCurrent, 4000),
+      ENTRY(cuCtxSetCurrent, 4000),
+      ENTRY(cuCtxGetId, 12000),
+      ENTRY(cuStreamGetCtx, 9020),
+      entry{"cuStreamGetCtx", 12050, reinterpret_cast<void*>(cuStreamGetCtx_v2)},
+      ENTRY(cuDevicePrimaryCtxRetain, 7000),
+      ENTRY(cuDevicePrimaryCtxRelease, 11000),
+      ENTRY(cuDevicePrimaryCtxGetState, 7000),
+      ENTRY(cuCtxCreate, 11040),
+      ENTRY(cuCtxDestroy, 4000),
+      ENTRY(cuThreadExchangeStreamCaptureMode, 10010),
+      ENTRY(cuDeviceGetDevResource, 12040),
+      ENTRY(cuDevSmResourceSplitByCount, 12040),
+      ENTRY(cuDevResourceGenerateDesc, 12040),
+      ENTRY(cuGreenCtxCreate, 12040),
+      ENTRY(cuGreenCtxDestroy, 12040),
+      ENTRY(cuGreenCtxStreamCreate, 12050),
+      ENTRY(cuCtxFromGreenCtx, 12040)};
+  *out = nullptr;
+  for (const entry& each : entries) {
+    if (each.name == name && each.since <= std::min(version, driver_version)) *out = each.address;
   }
-  static const std::map<std::string, void*> entries = {ENTRY(cuCtxGetCurrent),
-                                                       ENTRY(cuCtxSetCurrent),
-                                                       ENTRY(cuCtxGetId),
-                                                       ENTRY(cuStreamGetCtx),
-                                                       ENTRY(cuDevicePrimaryCtxRetain),
-                                                       ENTRY(cuDevicePrimaryCtxRelease),
-                                                       ENTRY(cuDevicePrimaryCtxGetState),
-                                                       ENTRY(cuCtxCreate),
-                                                       ENTRY(cuCtxDestroy)};
-  return answer(out, entries.at(name));
+  return cudaSuccess;
 }
 
 }  // namespace
+
+void fake::install_driver(int version) { driver_version = version; }
 
 void fake::fail_after(int countdown) {
   failed = "";
@@ -219,14 +310,21 @@ bool fake::is_running() { return depth != 0; }
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 #if CUDART_VERSION >= 12050
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** out, unsigned /*version*/,
-                                             unsigned long long /*flags*/,
-                                             cudaDriverEntryPointQueryResult* /*result*/) {
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** out, unsigned version,
+                                             unsigned long long flags,
+                                             cudaDriverEntryPointQueryResult* result) {
 #else
-cudaError_t cudaGetDriverEntryPoint(const char* name, void** out, unsigned long long /*flags*/,
-                                    cudaDriverEntryPointQueryResult* /*result*/) {
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** out, unsigned long long flags,
+                                    cudaDriverEntryPointQueryResult* result) {
+  const unsigned version = 12090;  // a shared runtime may be newer than the program's headers
 #endif
-  return runtime_call(__func__, [=] { return look_up(name, out); });
+  return runtime_call(__func__, [=] {
+    return cuGetProcAddress(name, out, static_cast<int>(version), flags, result);
+  });
+}
+
+cudaError_t cudaDriverGetVersion(int* out) {
+  return runtime_call(__func__, [=] { return answer(out, driver_version); });
 }
 
 cudaError_t cudaPeekAtLastError() { return last_error; }
@@ -303,16 +401,33 @@ cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* out) {
   return binding_call(__func__, [=] { return answer(out, resolve(stream).priority); });
 }
 
-cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* out) {
-  return binding_call(__func__, [=] { return answer(out, cudaStreamCaptureStatusNone); });
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
+  return binding_call(__func__, [=] { return answer(&captured, stream); });
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* out) {
+  return binding_call(__func__, [=] {
+    captured = nullptr;
+    return capture_is_ruined.exchange(false) ? cudaErrorStreamCaptureInvalidated
+                                             : answer(out, nullptr);
+  });
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t /*graph*/) { return cudaSuccess; }
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* out) {
+  return binding_call(__func__, [=] {
+    return answer(out, &resolve(stream) == captured ? cudaStreamCaptureStatusActive
+                                                    : cudaStreamCaptureStatusNone);
+  });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return binding_call(__func__, [=] { return finish(resolve(stream).tail); });
+  return binding_call(__func__, [=] { return outside_captures(finish, resolve(stream).tail); });
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
-  return binding_call(__func__, [=] { return query(resolve(stream).tail); });
+  return binding_call(__func__, [=] { return outside_captures(query, resolve(stream).tail); });
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
@@ -345,11 +460,11 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return runtime_call(__func__, [=] { return finish(event->marked); });
+  return runtime_call(__func__, [=] { return outside_captures(finish, event->marked); });
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
-  return runtime_call(__func__, [=] { return query(event->marked); });
+  return runtime_call(__func__, [=] { return outside_captures(query, event->marked); });
 }
 
 cudaError_t cudaEventElapsedTime(float* out, cudaEvent_t start, cudaEvent_t end) {

@@ -6,6 +6,9 @@
 
 namespace fake {
 
+/// Sets the driver's version, such as 12040 for CUDA 12.4. Call it before anything else.
+void install_driver(int version);
+
 /// Makes the call that is `countdown` calls from now fail, if that is not negative.
 void fail_after(int countdown);
 

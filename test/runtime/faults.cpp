@@ -1,6 +1,9 @@
-// What only the fake can show: each call failing in turn, and that success allocates nothing.
+// What only the fake can show: other drivers, each call failing in turn, and that success allocates
+// nothing.
 
+#include "runtime/everything.hpp"
 #include "runtime/fake_cuda.hpp"
+#include "runtime/green.hpp"
 #include "runtime/helpers.hpp"
 
 #include <set>
@@ -12,23 +15,18 @@ extern "C" int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile
 
 namespace runtime_test {
 
-void use_everything() {
-  const device far = cupola::devices.at(1);
-  const stream first(far, -1);
-  const stream second(device(2));
-  const cupola::device_guard guard(device(2));
-  const timed_event start(first);
-  const event shared(far, event::flags::interprocess);
-  shared.record_external(first);
-  shared.ipc_handle();
-  second.wait(shared);
-  second.wait_external(shared);
-  second.wait(first);
-  cupola::gpu_time(first, [] {});
-  static_cast<void>(first.ready() && start.ready() && first.priority() == first.device().get());
-  first.wait();
-  static_cast<void>(far.free_memory() + far.total_memory());
-  static_cast<void>(far.can_access(device(0)) && far.attr(device::attrs::integrated));
+const support::scenario on_a_driver("on a driver", [](const std::string& version) {
+  fake::install_driver(std::stoi(version));
+  use_everything();
+  if (std::stoi(version) < 12050) return 0;
+  return stream_ref(green_stream(1)).device() == device(1) ? 0 : 1;
+});
+
+TEST_CASE("everything works on drivers from before and after green contexts") {
+  for (const char* version : {"12000", "12040", "12050", "13000"}) {
+    INFO(version);
+    check_quiet_success(on_a_driver.run(version));
+  }
 }
 
 TEST_CASE("whichever call fails, the message names it, nothing leaks and the device is restored") {

@@ -78,6 +78,17 @@ class own_context {
   cupola::detail::context handle_ = nullptr;
 };
 
+/// Whether a capture of `on` in global mode is still whole after `work`.
+template <class Work>
+bool capture_survives(stream_ref on, Work work) {
+  cupola::check(cudaStreamBeginCapture(on, cudaStreamCaptureModeGlobal), "cudaStreamBeginCapture");
+  CHECK_NOTHROW(work());
+  cudaGraph_t graph = nullptr;
+  const cudaError_t status = cudaStreamEndCapture(on, &graph);
+  cupola::detail::forget(status);
+  return status == cudaSuccess && cudaGraphDestroy(graph) == cudaSuccess;
+}
+
 template <class Work>
 auto on_a_new_thread(Work work) {
   return std::async(std::launch::async, work).get();

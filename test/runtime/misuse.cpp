@@ -7,8 +7,10 @@ void misuse([[maybe_unused]] cupola::event& plain, cupola::timed_event& timed) {
   cupola::event copy = plain;
 #elif defined(RESEAT_THROUGH_VIEW)    // event_ref
   cupola::event_ref& view = plain;
-#elif defined(TIME_OF_PLAIN_EVENTS)   // operator-|invalid operands
+#elif defined(TIME_OF_PLAIN_EVENTS)   // make both a cupola::timed_event
   static_cast<void>(plain - plain);
+#elif defined(TIME_OF_MIXED_EVENTS)   // make both a cupola::timed_event
+  static_cast<void>(timed - plain);
 #elif defined(EXPORT_OF_TIMED_EVENT)  // ipc_handle
   timed.ipc_handle();
 #else

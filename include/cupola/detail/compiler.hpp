@@ -49,11 +49,15 @@
 #endif
 
 // Keeps a function that calls the CUDA runtime inside its shared library. Each library may have a
-// static runtime of its own, which knows only that library's kernels and errors.
+// static runtime of its own, which knows only that library's kernels and errors. It goes on
+// functions and never on a class, or users' classes that hold one would get a warning.
+// CUPOLA_VISIBLE keeps an exception one type in all libraries, even under -fvisibility=hidden.
 #if defined(__GNUC__) && !defined(_WIN32)
 #define CUPOLA_HIDDEN __attribute__((visibility("hidden")))
+#define CUPOLA_VISIBLE __attribute__((visibility("default")))
 #else
 #define CUPOLA_HIDDEN
+#define CUPOLA_VISIBLE
 #endif
 
 // Whether the host sees only a placeholder for a type, as it does for nvcc's `__device__` lambdas.

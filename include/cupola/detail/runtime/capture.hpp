@@ -1,25 +1,33 @@
 #pragma once
 
 #include <cupola/detail/compiler.hpp>
+#include <cupola/detail/runtime/driver.hpp>
 #include <cupola/error.hpp>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
+CUPOLA_HIDDEN inline bool is_capturing(cudaStream_t stream) {
+  auto status = cudaStreamCaptureStatusNone;
+  cupola::check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
+  return status != cudaStreamCaptureStatusNone;
+}
+
 /// Lets this thread wait, query and allocate while another stream is being captured. Otherwise CUDA
 /// refuses such calls and ruins the capture, even if it is another thread's. Calls on the captured
 /// work itself still fail.
 class relaxed_capture {
  public:
-  CUPOLA_HIDDEN relaxed_capture() {
-    check(cudaThreadExchangeStreamCaptureMode(&mode_), "cudaThreadExchangeStreamCaptureMode");
-  }
+  // The runtime's form of this call would give a thread that has no context one on device 0.
+  CUPOLA_HIDDEN relaxed_capture() { driver().exchange_capture_mode(&mode_); }
 
   relaxed_capture(const relaxed_capture&) = delete;
   relaxed_capture& operator=(const relaxed_capture&) = delete;
 
-  CUPOLA_HIDDEN ~relaxed_capture() { forget(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+  CUPOLA_HIDDEN ~relaxed_capture() {
+    static_cast<void>(driver().exchange_capture_mode.attempt(&mode_));
+  }
 
  private:
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
