@@ -6,7 +6,9 @@ project(cupola LANGUAGES NONE)
 add_library(cupola INTERFACE)
 add_library(cupola::cupola ALIAS cupola)
 target_include_directories(cupola INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_compile_features(cupola INTERFACE cxx_std_17 cuda_std_17)
+# CMake refuses a feature of a language that the project has enabled, but not in the user's folder.
+target_compile_features(cupola INTERFACE
+  $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_17> $<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_17>)
 
 add_library(cupola_tbb INTERFACE)
 add_library(cupola::tbb ALIAS cupola_tbb)
@@ -18,13 +20,11 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CUPOLA_BUILD "" CACHE STRING "What to build, if anything: any of examples;test;bench")
 endif()
 
-# Only those who link cupola::tbb need TBB, so the search is quiet and leaves nothing in the cache.
-if(NOT TARGET TBB::tbb AND (CUPOLA_BUILD OR NOT PROJECT_IS_TOP_LEVEL))
-  set(users_tbb_dir $CACHE{TBB_DIR})
-  find_package(TBB CONFIG QUIET)
-  if(NOT users_tbb_dir)
-    unset(TBB_DIR CACHE)
-  endif()
+include(cmake/cupola-tbb.cmake)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  cupola_find_tbb_last()
+elseif(CUPOLA_BUILD)
+  cupola_find_tbb()
 endif()
 
 if(PROJECT_IS_TOP_LEVEL OR CUPOLA_INSTALL)

@@ -1,6 +1,27 @@
-include(${CMAKE_CURRENT_LIST_DIR}/cupola-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/cupola-tbb.cmake)
 
-# Only those who link cupola::tbb need it.
-if(NOT TARGET TBB::tbb)
-  find_package(TBB CONFIG QUIET)
-endif()
+# The components are named after the targets.
+foreach(cupola_component IN LISTS cupola_FIND_COMPONENTS)
+  if(cupola_component STREQUAL "cupola")
+    set(cupola_problem "")
+  elseif(cupola_component STREQUAL "tbb")
+    cupola_find_tbb()
+    set(cupola_problem "")
+    if(NOT TARGET TBB::tbb)
+      set(cupola_problem "The component tbb needs oneTBB. Install it, or set TBB_DIR.")
+    endif()
+  else()
+    set(cupola_problem "There is no component ${cupola_component}, only cupola and tbb.")
+  endif()
+
+  string(COMPARE EQUAL "${cupola_problem}" "" cupola_${cupola_component}_FOUND)
+  if(cupola_problem AND cupola_FIND_REQUIRED_${cupola_component})
+    set(cupola_FOUND FALSE)
+    set(cupola_NOT_FOUND_MESSAGE "${cupola_problem}")
+    return()
+  endif()
+endforeach()
+unset(cupola_problem)
+
+include(${CMAKE_CURRENT_LIST_DIR}/cupola-targets.cmake)
+cupola_find_tbb_last()

@@ -2,7 +2,7 @@
 
 // The build reads the version from these three lines.
 #define CUPOLA_VERSION_MAJOR 0
-#define CUPOLA_VERSION_MINOR 1
+#define CUPOLA_VERSION_MINOR 2
 #define CUPOLA_VERSION_PATCH 0
 
 /// 10203 for version 1.2.3.

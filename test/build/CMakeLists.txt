@@ -58,7 +58,8 @@ if(TARGET CUDA::nvrtc)
     CCCL_DIR="${CUPOLA_CCCL_DIR}" TOOLKIT_DIR="${toolkit_dir}")
 endif()
 
-foreach(way installed archive fetched subdirectory vendored two_versions without_cuda)
+foreach(way installed archive fetched subdirectory vendored two_versions without_cuda
+    languages_apart own_tbb components)
   add_test(NAME "ways in: ${way}" COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/ways_in.sh ${way})
   set_tests_properties("ways in: ${way}" PROPERTIES
     ENVIRONMENT "CUDACXX=${CUPOLA_NVCC}")

@@ -22,6 +22,20 @@ run_user() {
   for program in build/with_*; do "$program"; done
 }
 
+install_cupola() {
+  configure_cupola
+  cmake --install cupola --prefix prefix
+}
+
+# configure_project LANGUAGES, with the rest of project/CMakeLists.txt on the standard input.
+configure_project() {
+  mkdir -p project
+  { echo "cmake_minimum_required(VERSION 3.25)" && echo "project(app $1)" && cat; } >project/CMakeLists.txt
+  cmake -S project -B "build $1" -G Ninja -Dcupola_ROOT="$PWD/prefix"
+}
+
+getters=("find_package(cupola 0.2 CONFIG REQUIRED)" "add_subdirectory(../source cupola)")
+
 case $1 in
   installed)
     configure_cupola
@@ -66,6 +80,58 @@ case $1 in
     CUDACXX=/no/such/nvcc run_user subdirectory "$PWD/source" -DWITH_CUDA=OFF
     # No CUDA header was read.
     [[ $(ninja -C build -t deps) == *reduce_by_key.hpp* && $(ninja -C build -t deps) != *cuda_runtime* ]]
+    ;;
+  languages_apart)
+    install_cupola
+    mkdir -p project/inner
+    for language in CXX CUDA; do
+      echo 'static_assert(__cplusplus >= 201703L, ""); int main() {}' >project/$language.cpp
+      cat >project/$language.cmake <<END
+set(CMAKE_${language}_STANDARD 14)
+add_executable(with_$language \${PROJECT_SOURCE_DIR}/$language.cpp)
+set_source_files_properties(\${PROJECT_SOURCE_DIR}/$language.cpp PROPERTIES LANGUAGE $language)
+target_link_libraries(with_$language PRIVATE cupola::cupola)
+END
+    done
+    for languages in "CXX CUDA" "CUDA CXX"; do
+      read -r outer inner <<<"$languages"
+      printf '%s\n' "enable_language($inner)" "include(../$inner.cmake)" >project/inner/CMakeLists.txt
+      for getter in "${getters[@]}"; do
+        printf '%s\n' "$getter" "add_subdirectory(inner)" "include($outer.cmake)" | configure_project "$outer"
+        cmake --build "build $outer"
+      done
+    done
+    ;;
+  own_tbb)
+    # The project gets a TBB after cupola: a vendored one, an imported one, or none of its own.
+    install_cupola
+    mkdir -p project
+    echo 'int main() {}' >project/main.cpp
+    mine='INTERFACE_COMPILE_DEFINITIONS OWN_TBB'
+    for getter in "${getters[@]}"; do
+      for tbb in "add_library(tbb INTERFACE);set_property(TARGET tbb PROPERTY $mine);add_library(TBB::tbb ALIAS tbb)" \
+        "add_library(TBB::tbb INTERFACE IMPORTED);set_property(TARGET TBB::tbb PROPERTY $mine)" ""; do
+        printf '%s\n' "$getter" "${tbb//;/$'\n'}" "add_executable(app main.cpp)" \
+          "target_link_libraries(app PRIVATE cupola::tbb)" | configure_project CXX
+        grep "${tbb:+OWN_TBB}" "build CXX/build.ninja" >/dev/null
+        [[ $(<"build CXX/CMakeCache.txt") != *TBB_DIR* ]]
+      done
+    done
+    ;;
+  components)
+    install_cupola
+    configure_project CXX <<'END'
+find_package(cupola CONFIG COMPONENTS tbbb)
+set(with_a_typo ${cupola_FOUND})
+set(CMAKE_DISABLE_FIND_PACKAGE_TBB ON)
+find_package(cupola CONFIG COMPONENTS tbb)
+set(without_tbb ${cupola_FOUND})
+set(CMAKE_DISABLE_FIND_PACKAGE_TBB OFF)
+find_package(cupola CONFIG REQUIRED COMPONENTS cupola tbb OPTIONAL_COMPONENTS other)
+if(with_a_typo OR without_tbb OR cupola_other_FOUND OR NOT cupola_tbb_FOUND)
+  message(FATAL_ERROR "a component was misreported")
+endif()
+END
     ;;
   *) exit 2 ;;
 esac
