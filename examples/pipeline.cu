@@ -1,17 +1,21 @@
 // Sums an array that lives on the host, copying each piece while the one before is being summed.
+// Usage: pipeline [ITEMS]
 
 #include <cupola/event.hpp>
 
+#include <algorithm>
 #include <cstdio>
 #include <numeric>
+#include <string>
 
-__global__ void add_up(const unsigned* values, unsigned long long* total) {
-  atomicAdd(total, values[blockIdx.x * blockDim.x + threadIdx.x]);
+__global__ void add_up(const unsigned* values, std::size_t count, unsigned long long* total) {
+  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) atomicAdd(total, values[i]);
 }
 
-int main() try {
+int main(int argc, char** argv) try {
   constexpr unsigned long long piece = 1 << 18;
-  constexpr unsigned long long size = 32 * piece;
+  const unsigned long long size = argc > 1 ? std::stoull(argv[1]) : 32 * piece;
   unsigned* input = nullptr;
   cupola::check(cudaMallocHost(&input, size * sizeof *input), "cudaMallocHost");
   std::iota(input, input + size, 0U);
@@ -27,14 +31,16 @@ int main() try {
 
   // An event that was never recorded counts as done, so both buffers start out free.
   const cupola::event freed[] = {cupola::event(gpu), cupola::event(gpu)};
-  for (unsigned long long i = 0; i < size / piece; ++i) {
+  for (unsigned long long i = 0; i * piece < size; ++i) {
+    const std::size_t count = std::min(piece, size - i * piece);
     unsigned* const buffer = buffers + i % 2 * piece;
     copying.wait(freed[i % 2]);
-    cupola::check(cudaMemcpyAsync(buffer, input + i * piece, piece * sizeof *input,
+    cupola::check(cudaMemcpyAsync(buffer, input + i * piece, count * sizeof *input,
                                   cudaMemcpyDefault, copying),
                   "cudaMemcpyAsync");
     computing.wait(copying);
-    add_up<<<piece / 256, 256, 0, computing>>>(buffer, total);
+    add_up<<<piece / 256, 256, 0, computing>>>(buffer, count, total);
+    cupola::check(cudaGetLastError(), "add_up");
     freed[i % 2].record(computing);
   }
 

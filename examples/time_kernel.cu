@@ -1,23 +1,25 @@
-// Times a kernel, in one call and with two events.
+// Times a kernel, in one call and with two events. Usage: time_kernel [ITEMS]
 
 #include <cupola/event.hpp>
 
 #include <chrono>
 #include <cstdio>
+#include <string>
 
-__global__ void scale(float* values, float factor) {
-  values[blockIdx.x * blockDim.x + threadIdx.x] *= factor;
+__global__ void scale(float* values, std::size_t size, float factor) {
+  const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < size) values[i] *= factor;
 }
 
-int main() try {
+int main(int argc, char** argv) try {
   using microseconds = std::chrono::duration<double, std::micro>;
-  constexpr unsigned size = 1 << 24;
+  const std::size_t size = argc > 1 ? std::stoull(argv[1]) : 1 << 24;
   const cupola::stream stream(cupola::device::current());
   float* values = nullptr;
   cupola::check(cudaMallocAsync(&values, size * sizeof(float), stream), "cudaMallocAsync");
   cupola::check(cudaMemsetAsync(values, 0, size * sizeof(float), stream), "cudaMemsetAsync");
   const auto launch = [&] {
-    scale<<<size / 256, 256, 0, stream>>>(values, 2);
+    scale<<<static_cast<unsigned>(size / 256 + 1), 256, 0, stream>>>(values, size, 2);
     cupola::check(cudaGetLastError(), "scale");
   };
   launch();  // the first launch loads the kernel

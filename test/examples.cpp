@@ -66,6 +66,19 @@ TEST_CASE("the profile of a missing file or a folder is an error") {
   CHECK_THAT(result.output, ContainsSubstring("error: cannot read " + path + ": "));
 }
 
+TEST_CASE("the profile counts sequences that are common without being neighbours") {
+  std::string text;
+  for (int i = 0; i < 100'000; ++i) text += "abbbb";
+  CHECK_THAT(profile_of(text),
+             ContainsSubstring(R"("bbb" 200000)") && ContainsSubstring(R"("abb" 100000)"));
+}
+
+TEST_CASE("the profile fails if its output cannot be written") {
+  const support::outcome result = run("profile", "/dev/null >/dev/full");
+  CHECK(result.status == 1);
+  CHECK_THAT(result.output, ContainsSubstring("error: cannot write the profile: "));
+}
+
 TEST_CASE("the device listing runs on any machine") {
   const support::outcome result = run("devices");
   CHECK(result.status == 0);
@@ -78,12 +91,27 @@ TEST_CASE("the other examples print what they should") {
   const std::pair<std::string, std::string> examples[] = {
       {"time_kernel", "mean of 100: "},
       {"pipeline", "the sum of 0 to 8388607 is 35184367894528\n"},
-      {"kmers", "GATTACAGATTC occurs 100"},
+      {"kmers", "GATTACAGATTC occurs 1000"},
       {"embedding", "word 0: 256\nword 1: 0.25\nword 4: 0\n"},
       {"group_by",
        "shop 3: 30 items, at most 20 at once\nshop 7: 600 items, at most 250 at once\nshop 9: 1 "}};
   for (const auto& [name, expected] : examples) {
     const support::outcome result = run(name);
+    CHECK(result.status == 0);
+    CHECK_THAT(result.output, ContainsSubstring(expected));
+  }
+}
+
+TEST_CASE("the examples stay right at larger sizes, and at ones that fill no whole block") {
+  support::require_gpu();
+  const std::string examples[][3] = {
+      {"time_kernel", "167772161", "mean of 100: "},
+      {"pipeline", "83886081", "the sum of 0 to 83886080 is 3518437250826240\n"},
+      {"kmers", "40000000", "GATTACAGATTC occurs 10000"},
+      {"embedding", "16384", "word 0: 1024\n"},
+      {"embedding", "163840", "word 0: 10240\nword 1: 1\n"}};
+  for (const auto& [name, size, expected] : examples) {
+    const support::outcome result = run(name, size);
     CHECK(result.status == 0);
     CHECK_THAT(result.output, ContainsSubstring(expected));
   }

@@ -19,29 +19,51 @@ namespace profile {
 
 constexpr std::size_t sequences = std::size_t{1} << 24;
 
-/// A count is `256 * high + low`. The low bytes take a quarter of the space of 32-bit counters, so
-/// they stay in the GPU's cache, and the high parts are seldom touched.
-template <template <class, cuda::thread_scope> class AtomicRef = cupola::atomic_ref>
-__host__ __device__ void count_sequence(const std::uint8_t* at, std::uint8_t* low,
-                                        std::uint32_t* high) {
+/// A count is `narrow + wide`. The narrow bytes take an eighth of the space, so they stay in the
+/// GPU's cache. Only common sequences reach the wide counters, whose native adds never retry.
+template <template <class, cuda::thread_scope> class AtomicRef>
+__host__ __device__ void add(std::uint8_t& narrow, std::uint64_t& wide, std::uint64_t amount) {
   constexpr auto scope = cuda::thread_scope_device;
   constexpr auto relaxed = cuda::memory_order_relaxed;
-  const int sequence = at[0] << 16 | at[1] << 8 | at[2];
-  if (AtomicRef<std::uint8_t, scope>(low[sequence]).fetch_add(1, relaxed) == 255) {
-    AtomicRef<std::uint32_t, scope>(high[sequence]).fetch_add(1, relaxed);
+  const AtomicRef<std::uint8_t, scope> byte(narrow);
+  if (byte.load(relaxed) + amount < 128) {
+    // Other threads may have added since the load, so the byte can still wrap.
+    if (byte.fetch_add(static_cast<std::uint8_t>(amount), relaxed) + amount < 256) return;
+    amount = 256;
+  }
+  AtomicRef<std::uint64_t, scope>(wide).fetch_add(amount, relaxed);
+}
+
+/// Counts the sequences that lie within `size` bytes. Equal neighbours share one add.
+template <template <class, cuda::thread_scope> class AtomicRef>
+__host__ __device__ void count_stretch(const std::uint8_t* bytes, std::size_t size,
+                                       std::uint8_t* narrow, std::uint64_t* wide) {
+  for (std::size_t i = 0; i + 2 < size;) {
+    const std::size_t first = i++;
+    const int sequence = bytes[first] << 16 | bytes[first + 1] << 8 | bytes[first + 2];
+    if (sequence == bytes[first] * 0x010101) {
+      while (i + 2 < size && bytes[i + 2] == bytes[first]) ++i;
+    }
+    profile::add<AtomicRef>(narrow[sequence], wide[sequence], i - first);
   }
 }
 
+constexpr std::size_t sequences_per_thread = 16;
+
 template <template <class, cuda::thread_scope> class AtomicRef>
-__global__ void count_sequences(const std::uint8_t* bytes, std::size_t size, std::uint8_t* low,
-                                std::uint32_t* high) {
-  const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (i + 2 < size) count_sequence<AtomicRef>(bytes + i, low, high);
+__global__ void count_sequences(const std::uint8_t* bytes, std::size_t size, std::uint8_t* narrow,
+                                std::uint64_t* wide) {
+  const std::size_t first =
+      (std::size_t{blockIdx.x} * blockDim.x + threadIdx.x) * sequences_per_thread;
+  if (first >= size) return;
+  const std::size_t stretch = sequences_per_thread + 2;
+  count_stretch<AtomicRef>(bytes + first, size - first < stretch ? size - first : stretch, narrow,
+                           wide);
 }
 
 struct counters {
-  std::vector<std::uint8_t> low;
-  std::vector<std::uint32_t> high;
+  std::vector<std::uint8_t> narrow;
+  std::vector<std::uint64_t> wide;
 };
 
 struct runs {
@@ -56,35 +78,37 @@ class host_engine {
  public:
   using clock = std::chrono::steady_clock;
 
-  void load(const std::vector<std::uint8_t>& piece) { piece_ = &piece; }
+  void load(const std::vector<std::uint8_t>& piece) {
+    piece_ = &piece;
+    room_.bytes.resize(piece.size());
+    room_.lengths.resize(piece.size());
+  }
 
   template <template <class, cuda::thread_scope> class AtomicRef = cupola::atomic_ref>
   std::chrono::nanoseconds count() {
     const auto start = clock::now();
-    for (std::size_t i = 0; i + 2 < piece_->size(); ++i) {
-      count_sequence<AtomicRef>(piece_->data() + i, counters_.low.data(), counters_.high.data());
-    }
+    count_stretch<AtomicRef>(piece_->data(), piece_->size(), counters_.narrow.data(),
+                             counters_.wide.data());
     return clock::now() - start;
   }
 
-  std::chrono::nanoseconds find_runs(std::ptrdiff_t first, runs& found) const {
-    found.bytes.resize(piece_->size());
-    found.lengths.resize(piece_->size());
+  std::chrono::nanoseconds find_runs(std::ptrdiff_t first, runs& found) {
     const auto start = clock::now();
     const auto ends = cupola::reduce_by_key(cupola::seq, piece_->begin() + first, piece_->end(),
-                                            thrust::make_constant_iterator(1U), found.bytes.begin(),
-                                            found.lengths.begin());
+                                            thrust::make_constant_iterator(1U), room_.bytes.begin(),
+                                            room_.lengths.begin());
     const auto time = clock::now() - start;
-    found.bytes.erase(ends.first, found.bytes.end());
-    found.lengths.erase(ends.second, found.lengths.end());
+    found.bytes.assign(room_.bytes.begin(), ends.first);
+    found.lengths.assign(room_.lengths.begin(), ends.second);
     return time;
   }
 
-  counters result() const { return counters_; }
+  const counters& result() const { return counters_; }
 
  private:
   const std::vector<std::uint8_t>* piece_ = nullptr;
-  counters counters_{std::vector<std::uint8_t>(sequences), std::vector<std::uint32_t>(sequences)};
+  counters counters_{std::vector<std::uint8_t>(sequences), std::vector<std::uint64_t>(sequences)};
+  runs room_;
 };
 
 class gpu_engine {
@@ -97,10 +121,10 @@ class gpu_engine {
 
   template <template <class, cuda::thread_scope> class AtomicRef = cupola::atomic_ref>
   std::chrono::nanoseconds count() {
-    const auto blocks = static_cast<unsigned>(piece_.size() / 256 + 1);
+    const auto blocks = static_cast<unsigned>(piece_.size() / (256 * sequences_per_thread) + 1);
     const cupola::timed_event start(stream_);
-    count_sequences<AtomicRef><<<blocks, 256, 0, stream_>>>(piece_.data().get(), piece_.size(),
-                                                            low_.data().get(), high_.data().get());
+    count_sequences<AtomicRef><<<blocks, 256, 0, stream_>>>(
+        piece_.data().get(), piece_.size(), narrow_.data().get(), wide_.data().get());
     cupola::check(cudaGetLastError(), "count_sequences");
     const cupola::timed_event end(stream_);
     end.wait();
@@ -122,8 +146,8 @@ class gpu_engine {
 
   counters result() const {
     counters copy;
-    download(low_, sequences, copy.low);
-    download(high_, sequences, copy.high);
+    download(narrow_, sequences, copy.narrow);
+    download(wide_, sequences, copy.wide);
     return copy;
   }
 
@@ -136,8 +160,8 @@ class gpu_engine {
 
   cupola::stream_ref stream_ = cudaStreamLegacy;  // the one that Thrust's vectors use
   thrust::device_vector<std::uint8_t> piece_;
-  thrust::device_vector<std::uint8_t> low_ = thrust::device_vector<std::uint8_t>(sequences);
-  thrust::device_vector<std::uint32_t> high_ = thrust::device_vector<std::uint32_t>(sequences);
+  thrust::device_vector<std::uint8_t> narrow_ = thrust::device_vector<std::uint8_t>(sequences);
+  thrust::device_vector<std::uint64_t> wide_ = thrust::device_vector<std::uint64_t>(sequences);
   thrust::device_vector<std::uint8_t> run_bytes_;
   thrust::device_vector<std::uint32_t> run_lengths_;
 };

@@ -16,7 +16,7 @@ namespace profile {
 namespace {
 
 constexpr std::size_t piece_size = std::size_t{16} << 20;
-constexpr std::size_t slice_size = std::size_t{64} << 10;  // libcu++ needs seconds for more zeros
+constexpr std::size_t slice_size = std::size_t{64} << 10;
 constexpr bool libcudacxx_has_byte_atomics = CUDART_VERSION >= 12090;
 
 double milliseconds(std::chrono::nanoseconds time) {
@@ -98,14 +98,20 @@ void print(const std::vector<entry>& commonest, const std::vector<entry>& longes
   }
 }
 
+template <class Engine, template <class, cuda::thread_scope> class AtomicRef>
+double time_counting(const std::vector<std::uint8_t>& slice) {
+  const std::vector<std::uint8_t> nothing;
+  Engine engine;
+  engine.load(nothing);
+  engine.template count<AtomicRef>();  // the first call loads the kernel
+  engine.load(slice);
+  return milliseconds(engine.template count<AtomicRef>());
+}
+
 template <class Engine>
 void compare_with_libcudacxx(const std::vector<std::uint8_t>& slice) {
-  Engine engine;
-  engine.load(slice);
-  engine.template count<cupola::atomic_ref>();  // the first calls load the kernels
-  engine.template count<cuda::atomic_ref>();
-  const double ours = milliseconds(engine.template count<cupola::atomic_ref>());
-  const double theirs = milliseconds(engine.template count<cuda::atomic_ref>());
+  const double ours = time_counting<Engine, cupola::atomic_ref>(slice);
+  const double theirs = time_counting<Engine, cuda::atomic_ref>(slice);
   std::printf("  counting the first %zu bytes: cupola %.3f ms, libcu++ %.3f ms\n", slice.size(),
               ours, theirs);
 }
@@ -138,10 +144,10 @@ void profile_with(reader& file, const char* path) {
   }
   if (file.total() > piece_size) std::fprintf(stderr, "\n");
 
-  const counters counted = engine.result();
+  const counters& counted = engine.result();
   ranking commonest;
   for (std::size_t sequence = 0; sequence < sequences; ++sequence) {
-    const std::uint64_t count = 256 * std::uint64_t{counted.high[sequence]} + counted.low[sequence];
+    const std::uint64_t count = counted.narrow[sequence] + counted.wide[sequence];
     if (count != reference.counts[sequence]) {
       throw std::logic_error("the counts differ from a plain loop's");
     }
@@ -171,6 +177,9 @@ int main(int argc, char** argv) try {
     profile::profile_with<profile::host_engine>(file, argv[1]);
   } else {
     profile::profile_with<profile::gpu_engine>(file, argv[1]);
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write the profile");
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());
