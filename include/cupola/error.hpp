@@ -10,55 +10,54 @@
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
-  /// A failed CUDA call, or a misuse of a device, stream or event.
-  class CUPOLA_VISIBLE cuda_error : public std::runtime_error {
-   public:
-    /// The message is "`call`: name of `status` (its description): `cause`".
-    CUPOLA_HIDDEN cuda_error(cudaError_t status, const std::string& call,
-                             const std::string& cause = {})
-        : std::runtime_error(call + ": " + cudaGetErrorName(status) + " (" +
-                             cudaGetErrorString(status) + ")" + (cause.empty() ? "" : ": ") +
-                             cause),
-          status_(status) {}
+/// A failed CUDA call, or a misuse of a device, stream or event.
+class CUPOLA_VISIBLE cuda_error : public std::runtime_error {
+ public:
+  /// The message is "`call`: name of `status` (its description): `cause`".
+  CUPOLA_HIDDEN cuda_error(cudaError_t status, const std::string& call,
+                           const std::string& cause = {})
+      : std::runtime_error(call + ": " + cudaGetErrorName(status) + " (" +
+                           cudaGetErrorString(status) + ")" + (cause.empty() ? "" : ": ") + cause),
+        status_(status) {}
 
-    cudaError_t status() const noexcept { return status_; }
+  cudaError_t status() const noexcept { return status_; }
 
-   private:
-    cudaError_t status_;
-  };
+ private:
+  cudaError_t status_;
+};
 
-  namespace detail {
+namespace detail {
 
-  /// Takes a failure off the runtime's record, but leaves a different error that is waiting there.
-  CUPOLA_HIDDEN inline void forget(cudaError_t status) noexcept {
-    if (status != cudaSuccess && cudaPeekAtLastError() == status) {
-      static_cast<void>(cudaGetLastError());
-    }
+/// Takes a failure off the runtime's record, but leaves a different error that is waiting there.
+CUPOLA_HIDDEN inline void forget(cudaError_t status) noexcept {
+  if (status != cudaSuccess && cudaPeekAtLastError() == status) {
+    static_cast<void>(cudaGetLastError());
   }
+}
 
-  [[noreturn]] CUPOLA_HIDDEN inline void fail(cudaError_t status, const char* call,
-                                              const char* cause = "") {
-    detail::forget(status);
-    throw cuda_error(status, call, cause);
-  }
+[[noreturn]] CUPOLA_HIDDEN inline void fail(cudaError_t status, const char* call,
+                                            const char* cause = "") {
+  detail::forget(status);
+  throw cuda_error(status, call, cause);
+}
 
-  }  // namespace detail
+}  // namespace detail
 
-  /// Throws `cuda_error` unless `status` is success. The error does not linger as the runtime's
-  /// last, unless it is one that the runtime never clears.
-  CUPOLA_HIDDEN inline void check(cudaError_t status, const char* what) {
-    if (status != cudaSuccess) detail::fail(status, what);
-  }
+/// Throws `cuda_error` unless `status` is success. The error does not linger as the runtime's
+/// last, unless it is one that the runtime never clears.
+CUPOLA_HIDDEN inline void check(cudaError_t status, const char* what) {
+  if (status != cudaSuccess) detail::fail(status, what);
+}
 
-  namespace detail {
+namespace detail {
 
-  /// The answer of a query. "Not ready" is no failure, and the runtime keeps no record of it.
-  CUPOLA_HIDDEN inline bool is_done(cudaError_t status, const char* call) {
-    if (status == cudaErrorNotReady) return false;
-    cupola::check(status, call);
-    return true;
-  }
+/// The answer of a query. "Not ready" is no failure, and the runtime keeps no record of it.
+CUPOLA_HIDDEN inline bool is_done(cudaError_t status, const char* call) {
+  if (status == cudaErrorNotReady) return false;
+  cupola::check(status, call);
+  return true;
+}
 
-  }  // namespace detail
+}  // namespace detail
 }  // namespace CUPOLA_ABI
 }  // namespace cupola
