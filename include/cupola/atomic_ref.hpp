@@ -16,17 +16,13 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// The number that the bits of a `T` stand for: a pointer's address, a duration's count.
-template <class T, class = void>
-struct number_in {
-  using type =
-      cuda::std::conditional_t<is_one_of<T, bool> || cuda::std::is_pointer<T>::value, bits_t<T>, T>;
-};
-template <template <class, class> class Duration, class Rep, class Period>
-struct number_in<Duration<Rep, Period>,
-                 decltype(void(Duration<Rep, Period>::zero().count()), void(Period::den))> {
-  using type = Rep;
-};
+/// Whether a `Function` takes a `T`, and returns something that converts to one.
+template <class Function, class T, class = void>
+inline constexpr bool updates = false;
+template <class Function, class T>
+inline constexpr bool updates<Function, T,
+                              decltype(void(static_cast<T>(cuda::std::declval<Function&>()(
+                                  cuda::std::declval<T>()))))> = true;
 
 }  // namespace detail
 
@@ -46,15 +42,19 @@ class atomic_ref {
   static constexpr bool is_always_lock_free = true;
 
  private:
-  static_assert(cuda::std::is_trivially_copyable<value_type>::value,
+  // CUDA gives its packed 16-bit floats a copy constructor, which only copies the bits.
+  static constexpr bool copies_as_bits =
+      cuda::std::is_trivially_copyable<value_type>::value || detail::is_packed<value_type>;
+  static_assert(copies_as_bits,
                 "cupola::atomic_ref: use a trivially copyable type, or guard the object by a lock");
-  static_assert(sizeof(T) == sizeof(detail::bits_t<T>) && (sizeof(T) < 16 || CUPOLA_TOOLKIT != 0),
+  static_assert(!copies_as_bits || (sizeof(T) == sizeof(detail::bits_t<T>) &&
+                                    (sizeof(T) < 16 || CUPOLA_TOOLKIT != 0)),
                 "cupola::atomic_ref: pad the type to 1, 2, 4 or 8 bytes, or 16 in device code");
 
   using op = detail::op;
   using order = cuda::memory_order;
   using bits = detail::bits_t<T>;
-  using number = typename detail::number_in<value_type>::type;
+  using number = detail::number_t<value_type>;
 #if CUPOLA_SM
   using backend = detail::device_atomic<Scope, bits>;
 #else
@@ -134,7 +134,15 @@ class atomic_ref {
   /// away; the last call is the one that takes effect.
   template <class Function>
   CUPOLA_HOST_DEVICE value_type fetch_update(Function function, order o = seq_cst) const noexcept {
-    return value(backend::template update<value_type>(writable(), function, o));
+    constexpr bool fits = detail::updates<Function, value_type>;
+    static_assert(fits,
+                  "cupola::atomic_ref: give fetch_update a function that takes the old value and "
+                  "returns the new one");
+    if constexpr (fits) {
+      return value(backend::template update<value_type>(writable(), function, o));
+    } else {
+      return value({});
+    }
   }
 
   /// Returns once the object's bits differ from `old`. It polls, so it needs no notification.
@@ -156,7 +164,7 @@ class atomic_ref {
     return v;
   }
 
-  // Integers, floats, pointers and durations.
+  // Integers, floats, pointers and durations. Packed floats have add and sub.
 
   CUPOLA_HOST_DEVICE value_type fetch_add(difference_type d, order o = seq_cst) const noexcept {
     return fetch<op::add>(plus(d), o);
@@ -269,7 +277,7 @@ class atomic_ref {
   }
 
   static CUPOLA_HOST_DEVICE bits plus(difference_type d) {
-    if constexpr (cuda::std::is_pointer<T>::value) {
+    if constexpr (cuda::std::is_pointer<T>::value && has<op::add>()) {
       return detail::to_bits(d) * sizeof(cuda::std::remove_pointer_t<T>);
     } else {
       return detail::to_bits(d);
@@ -277,33 +285,38 @@ class atomic_ref {
   }
 
   static CUPOLA_HOST_DEVICE bits minus(difference_type d) {
-    require<op::add>();
-    return detail::negated<number>(plus(d));
+    if constexpr (has<op::add>()) {
+      return detail::negated<number>(plus(d));
+    } else {
+      return {};
+    }
   }
 
+  // A misuse gets one error. So these two keep quiet where `modify` will speak, and no code that
+  // needs a number is instantiated for a type that is none.
+
   static CUPOLA_HOST_DEVICE difference_type one() {
-    static_assert(cuda::std::is_integral<T>::value || cuda::std::is_pointer<T>::value,
-                  "cupola::atomic_ref: ++ and -- need an integer or a pointer; use += and -=");
-    return 1;
+    static_assert(
+        detail::is_integer<value_type> || cuda::std::is_pointer<T>::value || !has<op::add>(),
+        "cupola::atomic_ref: ++ and -- need an integer or a pointer; use += and -=");
+    return detail::from_bits<difference_type>({1});
   }
 
   static CUPOLA_HOST_DEVICE bits float_operand(value_type v) {
-    static_assert(detail::is_float<value_type>,
+    static_assert(detail::is_float<value_type> || !has<op::min>(),
                   "cupola::atomic_ref: fminimum and fmaximum need a float; use min and max");
     return detail::to_bits(v);
   }
 
   template <op Op>
-  static CUPOLA_HOST_DEVICE constexpr void require() {
-    if constexpr (detail::is_bitwise<Op>) {
-      static_assert(cuda::std::is_integral<T>::value,
-                    "cupola::atomic_ref: bit operations need an integer or bool; use fetch_update");
-    } else {
-      static_assert((cuda::std::is_integral<number>::value || detail::is_float<number>) &&
-                        !detail::is_one_of<value_type, bool>,
-                    "cupola::atomic_ref: arithmetic needs an integer, a float, a pointer or a "
-                    "duration; use fetch_update");
+  static CUPOLA_HOST_DEVICE constexpr bool has() {
+    if (cuda::std::is_void<number>::value) return false;
+    if (detail::is_bitwise<Op>) return detail::is_integer<value_type>;
+    if (detail::is_packed<value_type>) return Op == op::add;
+    if (cuda::std::is_pointer<T>::value && Op == op::add) {
+      return cuda::std::is_object<cuda::std::remove_pointer_t<T>>::value;
     }
+    return !detail::is_one_of<value_type, bool>;
   }
 
   CUPOLA_HOST_DEVICE bits* raw() const {
@@ -320,8 +333,17 @@ class atomic_ref {
 
   template <op Op, bool Fetches = true>
   CUPOLA_HOST_DEVICE bits modify(bits operand, order o) const {
-    require<Op>();
-    return backend::template modify<Op, number, Fetches>(writable(), operand, o);
+    if constexpr (has<Op>()) {
+      return backend::template modify<Op, number, Fetches>(writable(), operand, o);
+    } else {
+      static_assert(!detail::is_bitwise<Op>,
+                    "cupola::atomic_ref: bit operations need an integer or bool; use fetch_update");
+      static_assert(detail::is_bitwise<Op>,
+                    "cupola::atomic_ref: arithmetic needs an integer, a float of 2 to 8 bytes, a "
+                    "pointer to an object or a "
+                    "duration, and packed floats have only add and sub; use fetch_update");
+      return {};
+    }
   }
 
   template <op Op>
@@ -336,7 +358,9 @@ class atomic_ref {
 
   template <op Op>
   CUPOLA_HOST_DEVICE value_type assign(bits operand) const {
-    return value(detail::apply<Op, number>(modify<Op>(operand, seq_cst), operand));
+    bits result = modify<Op>(operand, seq_cst);
+    if constexpr (has<Op>()) result = detail::apply<Op, number>(result, operand);
+    return value(result);
   }
 
   T* object_;

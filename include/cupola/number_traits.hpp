@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cupola/version.hpp>
+#include <cupola/detail/compiler.hpp>
 
 #if defined(__CUDACC_RTC__)
 #include <cuda/std/limits>
@@ -38,14 +38,15 @@ struct number_is {
 };
 
 template <class T>
-constexpr auto recognize_number() {
+CUPOLA_HOST_DEVICE constexpr auto recognize_number() {
   if constexpr (standard::is_arithmetic<T>::value) {
     using limits = standard::numeric_limits<T>;
     constexpr number_kind kind = !limits::is_integer ? number_kind::floating
                                  : limits::is_signed ? number_kind::signed_integer
                                                      : number_kind::unsigned_integer;
     return number_is<kind, limits::digits>{};
-  } else if constexpr (standard::is_class<T>::value && standard::is_constructible<float, T>::value) {
+  } else if constexpr (standard::is_class<T>::value &&
+                       standard::is_constructible<float, T>::value) {
     using limits = standard::numeric_limits<T>;
     if constexpr (limits::is_specialized && !limits::is_integer && !limits::is_exact &&
                   sizeof(T) <= sizeof(float)) {

@@ -1,5 +1,14 @@
 add_suite(atomic_host SOURCES host.cpp LINK toolkit_headers SANITIZE thread)
-add_suite(atomic SOURCES device.cu serial.cu ordering.cu tally.cu carry.cpp LINK with_cuda)
+add_suite(atomic LINK with_cuda
+  SOURCES device.cu serial.cu ordering.cu packed.cu progress.cu tally.cu carry.cpp)
+
+add_library(atomic_flags OBJECT flags.cu)
+target_link_libraries(atomic_flags PRIVATE with_cuda)
+target_compile_options(atomic_flags PRIVATE
+  "$<IF:$<CUDA_COMPILER_ID:NVIDIA>,-rdc=true;-Xcompiler=-fno-exceptions,-fno-exceptions>")
+target_compile_definitions(atomic_flags PRIVATE
+  __CUDA_NO_HALF_OPERATORS__ __CUDA_NO_HALF_CONVERSIONS__ __CUDA_NO_BFLOAT16_CONVERSIONS__
+  __CUDA_NO_HALF2_OPERATORS__)
 
 # Unoptimized device code, where nothing folds and every pointer is generic.
 if(CMAKE_CUDA_COMPILER_ID STREQUAL NVIDIA)
@@ -8,6 +17,10 @@ endif()
 
 add_misuse_tests(misuse.cpp)
 add_misuse_tests(misuse.cu)
+
+# Each of those mistakes gets one error, and no second.
+get_directory_property(misuses TESTS)
+set_tests_properties(${misuses} PROPERTIES FAIL_REGULAR_EXPRESSION "error: .*error: ")
 
 # What the compiler makes of each operation, which needs no GPU to read.
 function(compile_for_reading output source)

@@ -3,6 +3,8 @@
 // Single-threaded expectations, written once for the host and for every memory space of the device.
 // Each case gets 16 aligned bytes to work on, and returns the line of its first wrong answer, or 0.
 
+#include "atomic/foreign.hpp"
+
 #include <cupola/atomic_ref.hpp>
 
 #include <cuda/std/chrono>
@@ -161,6 +163,43 @@ struct tiny_float_sums {
   }
 };
 
+/// `Bits` is the unsigned type as large as an element.
+template <class T, class Bits>
+struct packed_interface {
+  using element = decltype(T::x);
+
+  static CUPOLA_HOST_DEVICE T pair(float x, float y) {
+    return {static_cast<element>(x), static_cast<element>(y)};
+  }
+  static CUPOLA_HOST_DEVICE bool same(const T& a, const T& b) {
+    return reinterpret<Bits>(a.x) == reinterpret<Bits>(b.x) &&
+           reinterpret<Bits>(a.y) == reinterpret<Bits>(b.y);
+  }
+
+  CUPOLA_HOST_DEVICE int operator()(void* memory) const {
+    const atomic_ref<T> a(emplace(memory, pair(1, 2), 1));
+    EXPECT(same(a.fetch_add(pair(3, -5)), pair(1, 2)) && same(a -= pair(1, -1), pair(3, -2)));
+    T expected = pair(3, 2);
+    EXPECT(!a.compare_exchange_strong(expected, pair(0, 0)) && same(expected, pair(3, -2)));
+    EXPECT(same(a.exchange(pair(1, 0)), expected));
+    const auto subnormal = reinterpret<element>(Bits{3});
+    a.store_add({static_cast<element>(1.0F), subnormal});
+    EXPECT(same(a, {static_cast<element>(2.0F), subnormal}));
+    return 0;
+  }
+};
+
+/// `One` and `Three` are the bits of those numbers in the format that `T` should be taken for.
+template <class T, std::uint16_t One, std::uint16_t Three>
+struct foreign_float {
+  CUPOLA_HOST_DEVICE int operator()(void* memory) const {
+    const atomic_ref<T> a(emplace(memory, T{0x4000}, 1));  // 2 in either format
+    EXPECT((a += T{One}).bits == Three);
+    EXPECT(a.fetch_fmaximum(T{0x8000 | One}).bits == Three && a.load().bits == Three);
+    return 0;
+  }
+};
+
 struct other_types {
   enum class colour : std::uint8_t { red, green };
   struct no_default {
@@ -222,12 +261,15 @@ struct padding {
   }
 };
 
-using all =
-    std::tuple<one_byte_of_four, wraps_alone<std::uint8_t>, wraps_alone<std::int8_t>,
-               wraps_alone<std::int16_t>, integer_interface<std::int8_t>,
-               integer_interface<std::uint16_t>, integer_interface<int>,
-               integer_interface<unsigned long>, float_interface<__half, std::uint16_t>,
-               float_interface<__nv_bfloat16, std::uint16_t>, float_interface<float, std::uint32_t>,
-               float_interface<double, std::uint64_t>, tiny_float_sums, other_types, padding>;
+using all = std::tuple<
+    one_byte_of_four, wraps_alone<std::uint8_t>, wraps_alone<std::int8_t>,
+    wraps_alone<std::int16_t>, integer_interface<std::int8_t>, integer_interface<std::uint16_t>,
+    integer_interface<int>, integer_interface<unsigned long>,
+    float_interface<__half, std::uint16_t>, float_interface<__nv_bfloat16, std::uint16_t>,
+    float_interface<float, std::uint32_t>, float_interface<double, std::uint64_t>, tiny_float_sums,
+    packed_interface<__half2, std::uint16_t>, packed_interface<__nv_bfloat162, std::uint16_t>,
+    packed_interface<float2, std::uint32_t>, foreign_float<foreign::limited<11>, 0x3c00, 0x4200>,
+    foreign_float<foreign::limited<8>, 0x3f80, 0x4040>,
+    foreign_float<foreign::declared, 0x3c00, 0x4200>, other_types, padding>;
 
 }  // namespace cases

@@ -130,7 +130,10 @@ std::vector<std::string> instructions_for(const kernel& k) {
 
 TEST_CASE("each operation uses its instructions, and one alone where that will do") {
   for_each_kernel([](const kernel& k) {
-    const std::vector<std::string> allowed = instructions_for(k);
+    std::vector<std::string> allowed = instructions_for(k);
+    if (keeps_every_space && k.type == "u64") {  // the swaps for another block's shared memory
+      allowed.insert(allowed.end(), {"cas.b64", "global.b64"});
+    }
     const std::vector<std::string> used = k.where([](const std::string& line) {
       return is_atomic(line) && (!keeps_every_space || has(line, ".global"));
     });
@@ -146,12 +149,17 @@ TEST_CASE("each operation uses its instructions, and one alone where that will d
   });
 }
 
-TEST_CASE("every atomic instruction and fence has the scope asked for") {
+TEST_CASE(
+    "each access and fence has the scope asked for, but a shared word at least the device's") {
   const std::map<std::string, std::string> scopes = {
       {"block", ".cta"}, {"device", ".gpu"}, {"system", ".sys"}};
   for_each_kernel([&](const kernel& k) {
+    const bool narrow = k.type == "u8" || has(k.type, "16");
+    const bool widens =
+        narrow && k.scope == "block" && k.operation != "load" && k.operation != "store";
     for (const std::string& line : k.lines) {
-      if (is_atomic(line) || is_fence(line)) CHECK(has(line, scopes.at(k.scope)));
+      if (is_fence(line)) CHECK(has(line, scopes.at(k.scope)));
+      if (is_atomic(line)) CHECK(has(line, scopes.at(widens ? "device" : k.scope)));
     }
   });
 }

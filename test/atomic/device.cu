@@ -1,6 +1,7 @@
 // The device side of atomic_ref: every memory space, and the cases that need a crowd of threads.
 
 #include "atomic/cases.hpp"
+#include "atomic/cluster.cuh"
 #include "support/gpu.hpp"
 #include "support/process.hpp"
 
@@ -18,21 +19,33 @@ using cupola::atomic_ref;
 using support::buffer;
 constexpr auto relaxed = cuda::memory_order_relaxed;
 
-// Threads 0, 1 and 2 use global, shared and local memory, through a pointer of unknown space.
+// Threads 0, 1 and 2 of the last block use global, shared and local memory, through a pointer of
+// unknown space. The shared memory is that of the cluster's first block.
 template <class Case>
 __global__ void in_every_space(void* global, int* failed_lines) {
   __shared__ uint4 shared;
   uint4 local{};
-  void* const spaces[] = {global, &shared, &local};
-  failed_lines[threadIdx.x] = Case{}(spaces[threadIdx.x]);
+  void* const spaces[] = {global, cluster::in_block(&shared, 0), &local};
+  cluster::sync();
+  if (blockIdx.x + 1 == gridDim.x) failed_lines[threadIdx.x] = Case{}(spaces[threadIdx.x]);
+  cluster::sync();
 }
 
-TEMPLATE_LIST_TEST_CASE("each case holds in global, shared and local memory", "", cases::all) {
+template <class Case>
+void check_in_every_space(unsigned blocks) {
   support::require_gpu();
   const buffer<uint4> global(1);
   const buffer<int> failed_lines(std::vector<int>(3, -1));
-  in_every_space<TestType><<<1, 3>>>(global.data(), failed_lines.data());
+  cluster::launch(in_every_space<Case>, blocks, blocks, 3, global.data(), failed_lines.data());
   CHECK(failed_lines.read() == std::vector<int>(3, 0));
+}
+
+TEMPLATE_LIST_TEST_CASE("each case holds in global, shared and local memory", "", cases::all) {
+  check_in_every_space<TestType>(1);
+}
+
+TEMPLATE_LIST_TEST_CASE("each case holds in another block's shared memory", "", cases::all) {
+  check_in_every_space<TestType>(2);
 }
 
 template <class Work>
@@ -125,8 +138,15 @@ struct alignas(16) wide {
   std::uint64_t twice;
 };
 
-__global__ void count_in_16_bytes([[maybe_unused]] wide* object, [[maybe_unused]] int* torn) {
+/// Works on two objects: the `global` ones, or else those in the shared memory of the cluster's
+/// first block, which it then copies to `global`.
+__global__ void count_in_16_bytes([[maybe_unused]] wide* global, [[maybe_unused]] bool in_shared,
+                                  int* torn) {
 #if CUPOLA_SM >= 90 && CUPOLA_TOOLKIT >= 1203
+  __shared__ wide shared[2];
+  if (threadIdx.x < 2) shared[threadIdx.x] = {};
+  cluster::sync();
+  wide* const object = in_shared ? cluster::in_block(shared, 0) : global;
   const atomic_ref<wide, cuda::thread_scope_device> ref(object[0]);
   ref.fetch_update([](wide v) { return wide{v.count + 1, v.twice + 2}; }, relaxed);
   wide seen = ref.load(cuda::memory_order_acquire);
@@ -136,6 +156,8 @@ __global__ void count_in_16_bytes([[maybe_unused]] wide* object, [[maybe_unused]
   other.store(seen, relaxed);
   const wide swapped = other.exchange({threadIdx.x, 2UL * threadIdx.x}, relaxed);
   atomicAdd(torn, seen.twice != 2 * seen.count || swapped.twice != 2 * swapped.count ? 1 : 0);
+  cluster::sync();
+  if (in_shared && blockIdx.x == 0 && threadIdx.x < 2) global[threadIdx.x] = shared[threadIdx.x];
 #else
   *torn = -1;
 #endif
@@ -143,14 +165,16 @@ __global__ void count_in_16_bytes([[maybe_unused]] wide* object, [[maybe_unused]
 
 TEST_CASE("16-byte objects never tear, in builds that have them") {
   support::require_gpu();
+  const bool in_cluster = GENERATE(false, true);
   const buffer<wide> objects(2);
   const buffer<int> torn(1);
-  count_in_16_bytes<<<20, 100>>>(objects.data(), torn.data());
+  cluster::launch(count_in_16_bytes, in_cluster ? 8 : 1, 8, 250, objects.data(), in_cluster,
+                  torn.data());
   cudaFuncAttributes built{};
   cupola::check(cudaFuncGetAttributes(&built, count_in_16_bytes), "cudaFuncGetAttributes");
   const bool has_them = built.ptxVersion >= 90 && CUDART_VERSION >= 12030;
   CHECK(torn.read()[0] == (has_them ? 0 : -1));
-  CHECK(objects.read()[0].twice == (has_them ? 2 * 20 * 101 : 0));
+  CHECK(objects.read()[0].twice == (has_them ? 2 * 8 * 251 : 0));
 }
 
 TEST_CASE("the host and a kernel take turns on managed memory") {

@@ -1,9 +1,12 @@
 // Random operations by many GPU threads must fit a serial order, and leave their neighbours alone.
 
+#include "atomic/cluster.cuh"
 #include "atomic/history.hpp"
 #include "support/gpu.hpp"
 
 #include <catch2/catch_template_test_macros.hpp>
+
+#include <tuple>
 
 namespace serial_test {
 
@@ -22,6 +25,7 @@ constexpr int rounds = 4;
 struct layout {
   int blocks;
   int threads;  // in a block
+  int cluster_size;
 
   __host__ __device__ int shared_first(int block) const { return table * (1 + block); }
   __host__ __device__ int local(int thread) const { return shared_first(blocks) + thread; }
@@ -56,14 +60,16 @@ __global__ void __launch_bounds__(1024)
   T* const shared = reinterpret_cast<T*>(storage);
   for (int i = lane; i < table; i += at.threads) shared[i] = elements[shared_first + i];
   T local = elements[at.local(thread)];
-  __syncthreads();
+  cluster::sync();
 
   const auto address_of = [&](int element) {
     if (Space == space::global || (Space == space::mixed && element < table)) {
       return elements + element;
     }
-    return Space == space::shared || element != at.local(thread) ? shared + (element - shared_first)
-                                                                 : &local;
+    if (Space == space::shared) return shared + element % table;
+    if (element == at.local(thread)) return &local;
+    const auto rank = static_cast<unsigned>((element / table - 1) % at.cluster_size);
+    return cluster::in_block(shared + element % table, rank);
   };
 #pragma unroll 1
   for (int round = 0; round < rounds; ++round) {
@@ -71,7 +77,8 @@ __global__ void __launch_bounds__(1024)
     if (s.element >= 0) {
       s.returned = apply<T, Method>(address_of(s.element), s);
     } else {  // watch a neighbour instead
-      const int watched = (Space == space::shared ? shared_first : 0) + 1 + lane % 2 * 5;
+      const int watched =
+          (Space == space::shared || at.cluster_size > 1 ? shared_first : 0) + 1 + lane % 2 * 5;
       const auto* const now = reinterpret_cast<const volatile char*>(address_of(watched));
       for (std::size_t i = 0; i < 16 * sizeof(T); ++i) {
         if (now[i % sizeof(T)] != reinterpret_cast<const char*>(initial + watched)[i % sizeof(T)]) {
@@ -81,7 +88,7 @@ __global__ void __launch_bounds__(1024)
     }
   }
 
-  __syncthreads();
+  cluster::sync();
   for (int i = lane; i < table; i += at.threads) elements[shared_first + i] = shared[i];
   elements[at.local(thread)] = local;
 }
@@ -92,14 +99,14 @@ struct verdict {
 };
 
 /// One random configuration. Every action in turn is the only one, so that whole warps merge; then
-/// they mix, so that warps diverge.
+/// they mix, so that warps diverge. In a cluster, shared memory is that of any of its blocks.
 template <class T, space Space, method Method = method::cupola>
-verdict trial(std::uint64_t seed) {
+verdict trial(std::uint64_t seed, int cluster_size = 1) {
   std::mt19937_64 random(seed);
   const dim3 shapes[] = {{32}, {256}, {1}, {7, 3, 2}, {33, 3}, {1024}, {16, 4, 3}};
   const dim3 shape = shapes[Method == method::cupola ? random() % 7 : 1];
   const auto threads = static_cast<int>(shape.x * shape.y * shape.z);
-  const layout at{std::clamp(4096 / threads, 4, 200), threads};
+  const layout at{std::clamp(4096 / threads, 4, 200) / 2 * 2, threads, cluster_size};
   const std::uint64_t spans[] = {1, 2, 4, 9, table};
   const std::uint64_t span = spans[Method == method::cupola ? random() % 5 : 3];
   const std::uint64_t first = span < 9 ? random() % 8 : 0;
@@ -118,8 +125,10 @@ verdict trial(std::uint64_t seed) {
     for (int round = 0; round < rounds; ++round) {
       auto element = static_cast<int>(first + random() % span);
       if (layout::is_watched(element)) ++element;
-      const std::uint64_t where = Space == space::mixed ? random() % 3 : static_cast<int>(Space);
-      if (where == 1) element += at.shared_first(thread / threads);
+      std::uint64_t where = Space == space::mixed ? random() % 3 : static_cast<int>(Space);
+      if (cluster_size > 1 && random() % 4 != 0) where = 1;
+      const int owner = thread / threads ^ static_cast<int>(random() % 2) % cluster_size;
+      if (where == 1) element += at.shared_first(owner);
       if (where == 2) element = at.local(thread);
       steps.push_back({random() % 100 < idle ? -1 : element, actions[random() % actions.size()],
                        mixes_orders ? history::random_order(random) : cuda::memory_order_relaxed,
@@ -131,24 +140,31 @@ verdict trial(std::uint64_t seed) {
   const buffer<T> elements(before);
   const buffer<step<T>> played(steps);
   const buffer<int> glitches(1);
-  play<T, Space, Method><<<static_cast<unsigned>(at.blocks), shape>>>(
-      at, elements.data(), initial.data(), played.data(), glitches.data());
+  cluster::launch(play<T, Space, Method>, static_cast<unsigned>(cluster_size),
+                  static_cast<unsigned>(at.blocks), shape, at, elements.data(), initial.data(),
+                  played.data(), glitches.data());
   return {history::unexplained(before, elements.read(), played.read()), glitches.read()[0]};
 }
 
 template <class T, space Space>
-void check_trials() {
+void check_trials(int cluster_size = 1) {
   support::require_gpu();
   for (std::uint64_t seed = 0; seed < 72; ++seed) {
     CAPTURE(seed);
-    const verdict result = trial<T, Space>(seed);
+    const verdict result = trial<T, Space>(seed, cluster_size);
     REQUIRE(result.unexplained == 0);
     REQUIRE(result.glitches == 0);
   }
 }
 
-TEMPLATE_TEST_CASE("lanes that mix memory spaces see a serial order", "", std::uint8_t, std::int8_t,
-                   std::int16_t, int, std::uint64_t, __half, __nv_bfloat16, float, double) {
+using numbers = std::tuple<std::uint8_t, std::int8_t, std::int16_t, int, std::uint64_t,
+                           std::int64_t, __half, __nv_bfloat16, float, double>;
+
+TEMPLATE_LIST_TEST_CASE("local and remote threads see a serial order in a cluster", "", numbers) {
+  check_trials<TestType, space::mixed>(2);
+}
+
+TEMPLATE_LIST_TEST_CASE("lanes that mix memory spaces see a serial order", "", numbers) {
   check_trials<TestType, space::mixed>();
 }
 
@@ -166,6 +182,11 @@ TEST_CASE("the controls lose updates and disturb their neighbours") {
   support::require_gpu();
   CHECK(trial<std::uint8_t, space::global, method::racy>(0).unexplained > 0);
   CHECK(trial<std::uint8_t, space::global, method::carrying>(0).glitches > 0);
+}
+
+TEST_CASE("the control loses updates in a cluster") {
+  support::require_gpu();
+  CHECK(trial<std::uint8_t, space::mixed, method::racy>(0, 2).unexplained > 0);
 }
 
 }  // namespace serial_test

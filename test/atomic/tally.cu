@@ -1,3 +1,5 @@
+#include "atomic/cluster.cuh"
+#include "atomic/foreign.hpp"
 #include "support/gpu.hpp"
 #include "support/process.hpp"
 
@@ -9,6 +11,7 @@
 #include <cstdint>
 #include <cstring>
 #include <random>
+#include <tuple>
 
 namespace tally_test {
 
@@ -65,15 +68,32 @@ __global__ void in_shared(T* array, const T* initial, views at, const addition<T
   if (threadIdx.x < array_size) array[threadIdx.x] = shared[threadIdx.x];
 }
 
+/// All the blocks of one cluster add into the shared memory of the first.
+template <class T>
+__global__ void in_cluster(T* array, const T* initial, views at, const addition<T>* additions,
+                           unsigned count, int* glitches) {
+  __shared__ uint4 storage[array_size * sizeof(T) / 16];
+  T* const shared = cluster::in_block(reinterpret_cast<T*>(storage), 0);
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  if (thread < array_size) shared[thread] = array[thread];
+  cluster::sync();
+  add_and_watch(shared, initial, at, additions, count, threadIdx.x * gridDim.x + blockIdx.x,
+                gridDim.x * blockDim.x, glitches);
+  cluster::sync();
+  if (thread < array_size) array[thread] = shared[thread];
+}
+
 template <class T>
 std::vector<unsigned char> bytes_of(const std::vector<T>& values) {
   const auto* const first = reinterpret_cast<const unsigned char*>(values.data());
   return {first, first + values.size() * sizeof(T)};
 }
 
-/// Adds in global and in shared memory, and compares each with a serial sum, bit for bit.
+/// Adds in global and in shared memory, or else across a cluster, and compares each with a serial
+/// sum, bit for bit.
 template <class T>
-void check_sums(const std::vector<T>& before, views at, const std::vector<addition<T>>& additions) {
+void check_sums(const std::vector<T>& before, views at, const std::vector<addition<T>>& additions,
+                bool across_cluster = false) {
   std::vector<T> expected = before;
   for (const auto& [index, amount] : additions) {
     if constexpr (std::is_integral_v<T>) {
@@ -87,21 +107,22 @@ void check_sums(const std::vector<T>& before, views at, const std::vector<additi
   const buffer<T> initial(before);
   const buffer<addition<T>> list(additions);
   for (const bool shared : {false, true}) {
+    if (across_cluster && !shared) continue;
     CAPTURE(shared, at.first, at.border, at.last);
     const buffer<T> array(before);
     const buffer<int> glitches(1);
-    const auto kernel = shared ? in_shared<T> : in_global<T>;
-    kernel<<<shared ? 1 : 9, 200>>>(array.data(), initial.data(), at, list.data(),
-                                    static_cast<unsigned>(list.size()), glitches.data());
+    const auto kernel = across_cluster ? in_cluster<T> : shared ? in_shared<T> : in_global<T>;
+    const unsigned cluster_size = across_cluster ? 4 : 1;
+    cluster::launch(kernel, cluster_size, shared ? cluster_size : 9, 200, array.data(),
+                    initial.data(), at, list.data(), static_cast<unsigned>(list.size()),
+                    glitches.data());
     REQUIRE(bytes_of(array.read()) == bytes_of(expected));
     REQUIRE(glitches.read()[0] == 0);
   }
 }
 
-TEMPLATE_TEST_CASE("a tally holds the serial sums, at every start and length", "", std::uint8_t,
-                   std::int8_t, std::int16_t, unsigned, long, __half, __nv_bfloat16, float,
-                   double) {
-  using T = TestType;
+template <class T>
+void check_every_view(bool across_cluster) {
   support::require_gpu();
   std::mt19937_64 random(7);
   for (unsigned first = 4; first < 8; ++first) {
@@ -124,9 +145,20 @@ TEMPLATE_TEST_CASE("a tally holds the serial sums, at every start and length", "
         index = first + static_cast<unsigned>(std::min(random() % length, random() % length));
         amount = draw(random() % 2 == 0 ? 1 : -1);
       }
-      check_sums(before, {first, border, first + length}, additions);
+      check_sums(before, {first, border, first + length}, additions, across_cluster);
     }
   }
+}
+
+using numbers = std::tuple<std::uint8_t, std::int8_t, std::int16_t, unsigned, long, __half,
+                           __nv_bfloat16, float, double>;
+
+TEMPLATE_LIST_TEST_CASE("a tally holds the serial sums, at every start and length", "", numbers) {
+  check_every_view<TestType>(false);
+}
+
+TEMPLATE_LIST_TEST_CASE("a tally holds the serial sums of local and remote threads", "", numbers) {
+  check_every_view<TestType>(true);
 }
 
 TEMPLATE_TEST_CASE("a tally of 16-bit floats keeps -0, infinities and the NaNs beside it", "",
@@ -153,6 +185,21 @@ TEST_CASE("a tally of floats keeps subnormals") {
   support::require_gpu();
   check_sums(std::vector<float>(array_size), {1, 1, 3},
              std::vector<addition<float>>(3000, {2, 0x1p-149F}));
+}
+
+template <class T>
+__global__ void count_to_three(cupola::tally<T> counts, T one) {
+  counts.add(threadIdx.x / 3, one);
+}
+
+TEST_CASE("a tally takes other libraries' 16-bit floats") {
+  support::require_gpu();
+  const buffer<foreign::declared> halves(3);
+  const buffer<foreign::limited<8>> bfloats(3);
+  count_to_three<foreign::declared><<<1, 9>>>({halves.data(), 3}, {0x3c00});
+  count_to_three<foreign::limited<8>><<<1, 9>>>({bfloats.data(), 3}, {0x3f80});
+  for (const auto half : halves.read()) CHECK(half.bits == 0x4200);
+  for (const auto bfloat : bfloats.read()) CHECK(bfloat.bits == 0x4040);
 }
 
 __global__ void count_thirds(cupola::tally<std::uint8_t> counts) { counts.add(threadIdx.x % 3, 1); }

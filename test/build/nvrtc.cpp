@@ -15,6 +15,7 @@ TEST_CASE("atomic_ref and tally compile under NVRTC") {
       cupola::atomic_ref<unsigned char>(bytes[0]).fetch_add(1);
       cupola::atomic_ref<unsigned char>(bytes[1]).fetch_update([](unsigned char v) { return v * 3; });
       cupola::atomic_ref<float>(floats[0]).fetch_max(1);
+      cupola::atomic_ref<float2>(*reinterpret_cast<float2*>(floats)).fetch_add({1, floats[size]});
       cupola::tally<unsigned char>(bytes, size).add(threadIdx.x, 1);
       cupola::tally<__half>(halves, size).add(threadIdx.x, halves[size]);
     })";

@@ -34,6 +34,13 @@
 #define CUPOLA_SM 0
 #endif
 
+// Whether device code is left unoptimized, as by nvcc's -G.
+#if defined(__CUDACC_DEBUG__) || (defined(__CUDA__) && !defined(__OPTIMIZE__))
+#define CUPOLA_DEVICE_DEBUG true
+#else
+#define CUPOLA_DEVICE_DEBUG false
+#endif
+
 // nvcc claims this builtin for the device too, where a call silently empties the whole kernel.
 #if CUPOLA_SM == 0 && defined(__has_builtin)
 #if __has_builtin(__builtin_clear_padding)

@@ -79,8 +79,8 @@ CUPOLA_HOST_DEVICE T from_bits(bits_t<T> bits) {
 template <class T>
 CUPOLA_HOST_DEVICE bool same_value(bits_t<T> a, bits_t<T> b) {
 #if defined(CUPOLA_CLEAR_PADDING)
-  if constexpr (!cuda::std::is_scalar<T>::value && sizeof(T) <= 8) {
-    T difference = from_bits<T>(static_cast<bits_t<T>>(a ^ b));
+  if constexpr (may_be_padded<T> && sizeof(T) <= 8) {
+    T difference = detail::from_bits<T>(static_cast<bits_t<T>>(a ^ b));
     CUPOLA_CLEAR_PADDING(__builtin_addressof(difference));
     return detail::to_bits(difference) == 0;
   }

@@ -5,6 +5,7 @@
 // The release half of an order is a fence before the operation, and the acquire half a fence after
 // it. So a loop fences once, and every way out of it is covered.
 
+#include <cupola/detail/atomic/converged.cuh>
 #include <cupola/detail/atomic/on_bits.cuh>
 #include <cupola/detail/atomic/subword.cuh>
 #include <cupola/detail/atomic/word.cuh>
@@ -22,64 +23,75 @@ struct device_atomic {
                 "or later (12.4 for system scope)");
 
   static CUPOLA_DEVICE Bits load(const Bits* address, memory_order order) {
-    if (ptx::is_local(address)) return to_bits(on_stack(address));
+    if (ptx::is_local(address)) return detail::to_bits(on_stack(address));
     if (order == cuda::memory_order_seq_cst) ptx::fence_before<Scope>(order);
     return single(order, [=](bool acquire) { return ptx::load<Scope>(address, acquire); });
   }
 
   static CUPOLA_DEVICE void store(Bits* address, Bits desired, memory_order order) {
-    if (ptx::is_local(address)) return copy_bits(on_stack(address), desired);
+    if (ptx::is_local(address)) return detail::copy_bits(on_stack(address), desired);
     ptx::fence_before<Scope>(order);
     ptx::store<Scope>(address, desired);
   }
 
   static CUPOLA_DEVICE Bits compare_swap(Bits* address, Bits expected, Bits desired,
                                          memory_order order) {
-    if (ptx::is_local(address)) {
-      return update_local(address, [=](Bits old) { return old == expected ? desired : old; });
-    }
-    ptx::fence_before<Scope>(order);
-    if constexpr (narrow) {
-      return acquired(compare_swap_subword<Scope>(address, expected, desired), order);
-    } else {
-      return single(order, [=](bool acquire) {
-        return ptx::compare_swap<Scope>(address, expected, desired, acquire);
-      });
-    }
+    return detail::converged<narrow>([&] {
+      if (ptx::is_local(address)) {
+        return update_local(address, [=](Bits old) { return old == expected ? desired : old; });
+      }
+      ptx::fence_before<Scope>(order);
+      if constexpr (narrow) {
+        return acquired(detail::compare_swap_subword<word_scope>(address, expected, desired),
+                        order);
+      } else {
+        return single(order, [=](bool acquire) {
+          return ptx::compare_swap<Scope>(address, expected, desired, acquire);
+        });
+      }
+    });
   }
 
   /// `function` takes and returns a `T`.
   template <class T, class Function>
   static CUPOLA_DEVICE Bits update(Bits* address, Function& function, memory_order order) {
     const on_bits<T, Function> next{function};
-    if (ptx::is_local(address)) return update_local(address, next);
-    ptx::fence_before<Scope>(order);
-    if constexpr (narrow) {
-      return acquired(update_subword<Scope>(address, next), order);
-    } else {
-      return acquired(swap_loop<Scope>(address, next), order);
-    }
+    return detail::converged([&] {
+      if (ptx::is_local(address)) return update_local(address, next);
+      ptx::fence_before<Scope>(order);
+      if constexpr (narrow) {
+        return acquired(detail::update_subword<word_scope>(address, next), order);
+      } else {
+        return acquired(detail::swap_loop<Scope>(address, next), order);
+      }
+    });
   }
 
   /// Unless it `Fetches`, the operation is a store: it does not acquire, and returns no value.
-  template <op Op, class Number, bool Fetches>
+  /// A caller that gathers the lanes itself can turn off `Rejoins`.
+  template <op Op, class Number, bool Fetches, bool Rejoins = true>
   static CUPOLA_DEVICE Bits modify(Bits* address, Bits operand, memory_order order) {
-    if (ptx::is_local(address)) return update_local(address, applying<Op, Number>{operand});
-    ptx::fence_before<Scope>(order);
-    if constexpr (!Fetches) order = cuda::memory_order_relaxed;
-    if constexpr (narrow && is_bitwise<Op>) {
-      return single(order, [=](bool acquire) {
-        return bitwise_subword<Op, Scope, Fetches>(address, operand, acquire);
-      });
-    } else if constexpr (narrow) {
-      return acquired(emulate_subword<Op, Number, Scope, Fetches>(address, operand), order);
-    } else if constexpr (is_native<Op, Number>) {
-      return single(order, [=](bool acquire) {
-        return ptx::modify<Op, Number, Scope, Fetches>(address, operand, acquire);
-      });
-    } else {
-      return acquired(emulate_word<Op, Number, Scope, Fetches>(address, operand), order);
-    }
+    constexpr bool emulated = narrow ? !is_bitwise<Op> : !is_native<Op, Number>;
+    constexpr bool rejoins = Rejoins && emulated && (narrow || !selects_as_integer<Op, Number>);
+    const memory_order after = Fetches ? order : cuda::memory_order_relaxed;
+    return detail::converged<rejoins>([&] {
+      if (ptx::is_local(address)) return update_local(address, applying<Op, Number>{operand});
+      ptx::fence_before<Scope>(order);
+      if constexpr (narrow && emulated) {
+        return acquired(detail::emulate_subword<Op, Number, word_scope, Fetches>(address, operand),
+                        after);
+      } else if constexpr (emulated) {
+        return acquired(detail::emulate_word<Op, Number, Scope, Fetches>(address, operand), after);
+      } else if constexpr (narrow) {
+        return single<word_scope>(after, [=](bool acquire) {
+          return detail::bitwise_subword<Op, word_scope, Fetches>(address, operand, acquire);
+        });
+      } else {
+        return single(after, [=](bool acquire) {
+          return detail::modify_word<Op, Number, Scope, Fetches>(address, operand, acquire);
+        });
+      }
+    });
   }
 
   /// Passes the time between two polls: ever longer, up to a few trips to L2.
@@ -87,6 +99,11 @@ struct device_atomic {
 
  private:
   static constexpr bool narrow = sizeof(Bits) < 4;
+
+  // The other bytes of a narrow object's word may belong to other blocks, and two updates of a word
+  // are atomic only if the scope of each includes the other. Relaxed, the wider scope is free.
+  static constexpr thread_scope word_scope =
+      Scope == cuda::thread_scope_system ? Scope : cuda::thread_scope_device;
 
   static CUPOLA_DEVICE Bits acquired(Bits result, memory_order order) {
     ptx::fence_after<Scope>(order);
@@ -96,9 +113,11 @@ struct device_atomic {
   // Before Hopper an acquiring instruction is far cheaper than a fence. From Hopper on the two
   // assemble alike, and the fence is safer: when the result is unused, ptxas drops the acquire of
   // an `atom` (12.0 to 12.4), or guards that of an `ld` with the wrong predicate (13.0).
-  template <class Instruction>
+  // An instruction whose scope was widened leaves the acquire to a fence of the narrower scope.
+  template <thread_scope InstructionScope = Scope, class Instruction>
   static CUPOLA_DEVICE Bits single(memory_order order, Instruction instruction) {
-    return CUPOLA_SM < 90 ? instruction(acquires(order)) : acquired(instruction(false), order);
+    return CUPOLA_SM < 90 && InstructionScope == Scope ? instruction(detail::acquires(order))
+                                                       : acquired(instruction(false), order);
   }
 
   // Atomic instructions are invalid on the stack, and no other thread can reach it. There the
@@ -109,8 +128,8 @@ struct device_atomic {
 
   template <class Update>
   static CUPOLA_DEVICE Bits update_local(Bits* address, Update next) {
-    const Bits old = to_bits(on_stack(address));
-    copy_bits(on_stack(address), next(old));
+    const Bits old = detail::to_bits(on_stack(address));
+    detail::copy_bits(on_stack(address), next(old));
     return old;
   }
 };

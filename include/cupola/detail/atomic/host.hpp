@@ -25,7 +25,7 @@ struct host_atomic {
 
   static Bits compare_swap(Bits* address, Bits expected, Bits desired, memory_order order) {
     const int on_failure = order == cuda::memory_order_seq_cst ? __ATOMIC_SEQ_CST
-                           : acquires(order)                   ? __ATOMIC_ACQUIRE
+                           : detail::acquires(order)           ? __ATOMIC_ACQUIRE
                                                                : __ATOMIC_RELAXED;
     __atomic_compare_exchange_n(address, &expected, desired, false, static_cast<int>(order),
                                 on_failure);
@@ -36,7 +36,7 @@ struct host_atomic {
   template <class T, class Function>
   static Bits update(Bits* address, Function& function, memory_order order) {
     for (Bits old = load(address, cuda::memory_order_relaxed);;) {
-      const Bits desired = detail::to_bits(static_cast<T>(function(from_bits<T>(old))));
+      const Bits desired = detail::to_bits(static_cast<T>(function(detail::from_bits<T>(old))));
       const Bits seen = compare_swap(address, old, desired, order);
       if (seen == old) return old;
       old = seen;
@@ -48,7 +48,7 @@ struct host_atomic {
     [[maybe_unused]] const int model = static_cast<int>(order);
     if constexpr (Op == op::exchange) {
       return __atomic_exchange_n(address, operand, model);
-    } else if constexpr (Op == op::add && !is_float<Number>) {
+    } else if constexpr (Op == op::add && is_integer<Number>) {
       return __atomic_fetch_add(address, operand, model);
     } else if constexpr (Op == op::bit_and) {
       return __atomic_fetch_and(address, operand, model);

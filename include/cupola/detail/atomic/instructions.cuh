@@ -60,6 +60,15 @@
 #define CUPOLA_PTX_UNNAMED(head, type, arguments)                                                 \
   CUPOLA_PTX_SCOPE(CUPOLA_PTX_SPACE, head, type " " arguments ";", CUPOLA_PTX_64, false)
 
+// The addition of a pair of floats, which exists for global memory alone.
+#define CUPOLA_PTX_GLOBAL(head, tail)                                                             \
+  asm volatile(head ".global" tail : "=l"(result) : "l"(__cvta_generic_to_global(address)), "l"(a) \
+               : "memory");
+
+#define CUPOLA_PTX_PAIR(head, arguments)                                                          \
+  CUPOLA_PTX_SCOPE(CUPOLA_PTX_GLOBAL, "{ .reg .f32 x, y; mov.b64 {x, y}, %2; " head,              \
+                   ".add.v2.f32 " arguments "; mov.b64 %0, {x, y}; }")
+
 #define CUPOLA_PTX_LOAD(head)                                                                     \
   CUPOLA_PTX_NARROW(head, "%0, [%1]")                                                             \
   CUPOLA_PTX_WORD(head, ".b", "%0, [%1]")                                                         \
@@ -106,8 +115,26 @@ CUPOLA_DEVICE bool space_test(uint32_t answer) {
   return answer != 0;
 }
 
-CUPOLA_DEVICE bool is_global(const void* address) { return space_test(__isGlobal(address)); }
-CUPOLA_DEVICE bool is_shared(const void* address) { return space_test(__isShared(address)); }
+/// nvcc crashes on a test of the space of a byte inside a struct that a function got by reference.
+/// A step of zero words avoids that. Only ptxas knows the value of `warpSize`, and drops the step.
+CUPOLA_DEVICE const void* testable(const void* address) {
+  return static_cast<const uint32_t*>(address) + (warpSize - 32);
+}
+
+CUPOLA_DEVICE bool is_global(const void* address) {
+  return space_test(__isGlobal(testable(address)));
+}
+
+/// Whether `address` is in this block's own shared memory.
+CUPOLA_DEVICE bool is_shared(const void* address) {
+  return space_test(__isShared(testable(address)));
+}
+
+/// Whether an `address` that is not on the stack is in the shared memory of another block of the
+/// cluster.
+CUPOLA_DEVICE bool is_remote(const void* address) {
+  return CUPOLA_SM >= 90 && !is_global(address) && !is_shared(address);
+}
 
 /// Whether `address` is on this thread's stack. `__isLocal` is unreliable before CUDA 13.1; the
 /// other two tests are here because they fold where the compiler knows the space.
@@ -129,7 +156,7 @@ template <thread_scope Scope>
 CUPOLA_DEVICE void fence_before(memory_order order) {
   if (order == cuda::memory_order_seq_cst) {
     CUPOLA_PTX_SCOPE(CUPOLA_PTX_FENCE, "fence.sc", ";")
-  } else if (releases(order)) {
+  } else if (detail::releases(order)) {
     CUPOLA_PTX_SCOPE(CUPOLA_PTX_FENCE, CUPOLA_PTX_ONE_SIDED("release"), ";")
   }
 }
@@ -137,7 +164,7 @@ CUPOLA_DEVICE void fence_before(memory_order order) {
 /// The half of `order` that goes after one.
 template <thread_scope Scope>
 CUPOLA_DEVICE void fence_after(memory_order order) {
-  if (acquires(order)) {
+  if (detail::acquires(order)) {
     CUPOLA_PTX_SCOPE(CUPOLA_PTX_FENCE, CUPOLA_PTX_ONE_SIDED("acquire"), ";")
   }
 }
@@ -199,6 +226,21 @@ CUPOLA_DEVICE Bits modify(Bits* address, Bits a, [[maybe_unused]] bool acquire =
   return result;
 }
 
+/// Whether this GPU and assembler have an addition for a pair of `float`.
+inline constexpr bool adds_float_pairs = CUPOLA_SM >= 90 && CUPOLA_TOOLKIT >= 1201;
+
+/// Adds a pair of `float` to one in global memory, flushing subnormals. Otherwise like `modify`.
+template <thread_scope Scope, bool Fetches>
+CUPOLA_DEVICE uint64_t add_float_pair(uint64_t* address, uint64_t a) {
+  uint64_t result;
+  if constexpr (Fetches) {
+    CUPOLA_PTX_PAIR("atom.relaxed", "{x, y}, [%1], {x, y}")
+  } else {
+    CUPOLA_PTX_PAIR("red.relaxed", "[%1], {x, y}")
+  }
+  return result;
+}
+
 /// Adds two words that each hold two 16-bit floats.
 template <class Float>
 CUPOLA_DEVICE uint32_t add_pairs(uint32_t a, uint32_t b) {
@@ -208,6 +250,13 @@ CUPOLA_DEVICE uint32_t add_pairs(uint32_t a, uint32_t b) {
     asm("add.rn.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
   }
   return a;
+}
+
+/// The time, on a clock that the whole GPU shares.
+CUPOLA_DEVICE uint32_t nanoseconds() {
+  uint32_t now = 0;
+  asm volatile("mov.u32 %0, %%globaltimer_lo;" : "=r"(now));
+  return now;
 }
 
 CUPOLA_DEVICE uint32_t cycles() {

@@ -23,7 +23,7 @@ struct on_bits {
 #if CUPOLA_SM && defined(__NVCC__) && !defined(__CUDACC_DEBUG__)
     if (is_missing<Function>(0)) cupola_fetch_update_needs_a_device_function();
 #endif
-    return detail::to_bits(static_cast<T>(function(from_bits<T>(old))));
+    return detail::to_bits(static_cast<T>(function(detail::from_bits<T>(old))));
   }
 
  private:
@@ -37,14 +37,15 @@ struct on_bits {
 
   CUPOLA_CALLS_USER_CODE
   template <class F>
-  static CUPOLA_HOST_DEVICE auto is_missing(int) -> decltype(&F::operator(), bool()) {
+  static CUPOLA_HOST_DEVICE auto is_missing(int) -> decltype(void(&F::operator()), bool()) {
     const auto address = &F::operator();
     return is_null(address);
   }
 
   CUPOLA_CALLS_USER_CODE
   template <class F>
-  static CUPOLA_HOST_DEVICE auto is_missing(long) -> decltype(&F::template operator()<T>, bool()) {
+  static CUPOLA_HOST_DEVICE auto is_missing(long)
+      -> decltype(void(&F::template operator()<T>), bool()) {
     const auto address = &F::template operator()<T>;
     return is_null(address);
   }

@@ -3,10 +3,7 @@
 // What each read-modify-write computes. The host, the swap loops and stack objects all use these
 // definitions, and a native instruction stands in only where it gives the same bits.
 
-#include <cupola/detail/atomic/bits.hpp>
-
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
+#include <cupola/detail/atomic/numbers.hpp>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
@@ -20,12 +17,6 @@ inline constexpr bool is_bitwise = Op == op::bit_and || Op == op::bit_or || Op =
 
 template <op Op>
 inline constexpr bool is_selection = Op >= op::min;
-
-template <class T, class... Candidates>
-inline constexpr bool is_one_of = (cuda::std::is_same<T, Candidates>::value || ...);
-
-template <class T>
-inline constexpr bool is_float = is_one_of<T, __half, __nv_bfloat16, float, double>;
 
 /// The IEEE 754 layout of a floating-point type. Judging floats by their bits gives the same
 /// answers whatever fast-math flags the user compiles with.
@@ -71,8 +62,15 @@ CUPOLA_HOST_DEVICE inline __nv_bfloat16 sum(__nv_bfloat16 a, __nv_bfloat16 b) {
 #if CUPOLA_SM >= 90
   return __hadd(a, b);
 #else
-  return __float2bfloat16_rn(sum(__bfloat162float(a), __bfloat162float(b)));
+  return __float2bfloat16_rn(detail::sum(__bfloat162float(a), __bfloat162float(b)));
 #endif
+}
+
+template <class Packed, cuda::std::enable_if_t<is_packed<Packed>, int> = 0>
+CUPOLA_HOST_DEVICE Packed sum(Packed a, const Packed& b) {
+  a.x = detail::sum(a.x, b.x);
+  a.y = detail::sum(a.y, b.y);
+  return a;
 }
 
 /// The operand whose addition subtracts `x`.
@@ -80,9 +78,12 @@ template <class Number>
 CUPOLA_HOST_DEVICE bits_t<Number> negated(bits_t<Number> x) {
   if constexpr (is_float<Number>) {
     return static_cast<bits_t<Number>>(x ^ float_format<Number>::sign);
+  } else if constexpr (is_packed<Number>) {
+    constexpr bits_t<Number> sign = float_format<element_t<Number>>::sign;
+    return x ^ sign ^ (sign << 8 * sizeof(element_t<Number>));
   } else {
     using wrapping = cuda::std::make_unsigned_t<Number>;
-    return to_bits(static_cast<wrapping>(wrapping{0} - from_bits<wrapping>(x)));
+    return detail::to_bits(static_cast<wrapping>(wrapping{0} - detail::from_bits<wrapping>(x)));
   }
 }
 
@@ -99,7 +100,7 @@ CUPOLA_HOST_DEVICE bool replaces(bits_t<Number> old, bits_t<Number> operand) {
     const auto loser = prefers_nan ? operand : old;
     return !format::is_nan(winner) && (format::is_nan(loser) || format::less(low, high));
   } else {
-    return from_bits<Number>(low) < from_bits<Number>(high);
+    return detail::from_bits<Number>(low) < detail::from_bits<Number>(high);
   }
 }
 
@@ -109,17 +110,18 @@ CUPOLA_HOST_DEVICE bits_t<Number> apply(bits_t<Number> old, bits_t<Number> opera
   if constexpr (Op == op::exchange) {
     return operand;
   } else if constexpr (is_selection<Op>) {
-    return replaces<Op, Number>(old, operand) ? operand : old;
-  } else if constexpr (is_float<Number>) {
-    return to_bits(sum(from_bits<Number>(old), from_bits<Number>(operand)));
+    return detail::replaces<Op, Number>(old, operand) ? operand : old;
+  } else if constexpr (is_float<Number> || is_packed<Number>) {
+    return detail::to_bits(
+        detail::sum(detail::from_bits<Number>(old), detail::from_bits<Number>(operand)));
   } else {
     using wrapping = cuda::std::make_unsigned_t<Number>;
-    const auto a = from_bits<wrapping>(old);
-    const auto b = from_bits<wrapping>(operand);
-    return to_bits(static_cast<wrapping>(Op == op::add       ? a + b
-                                         : Op == op::bit_and ? a & b
-                                         : Op == op::bit_or  ? a | b
-                                                             : a ^ b));
+    const auto a = detail::from_bits<wrapping>(old);
+    const auto b = detail::from_bits<wrapping>(operand);
+    return detail::to_bits(static_cast<wrapping>(Op == op::add       ? a + b
+                                                 : Op == op::bit_and ? a & b
+                                                 : Op == op::bit_or  ? a | b
+                                                                     : a ^ b));
   }
 }
 
@@ -129,7 +131,7 @@ struct applying {
   bits_t<Number> operand;
 
   CUPOLA_HOST_DEVICE bits_t<Number> operator()(bits_t<Number> old) const {
-    return apply<Op, Number>(old, operand);
+    return detail::apply<Op, Number>(old, operand);
   }
 };
 

@@ -21,18 +21,18 @@ CUPOLA_HOST_DEVICE constexpr bool releases(memory_order order) {
 }
 
 CUPOLA_HOST_DEVICE constexpr bool suits_load(memory_order order) {
-  return order == cuda::memory_order_seq_cst || !releases(order);
+  return order == cuda::memory_order_seq_cst || !detail::releases(order);
 }
 
 CUPOLA_HOST_DEVICE constexpr bool suits_store(memory_order order) {
-  return order == cuda::memory_order_seq_cst || !acquires(order);
+  return order == cuda::memory_order_seq_cst || !detail::acquires(order);
 }
 
 /// The weakest order that keeps both promises of a compare-exchange.
 CUPOLA_HOST_DEVICE constexpr memory_order covering(memory_order success, memory_order failure) {
   if (failure == cuda::memory_order_seq_cst) return failure;
-  if (acquires(success) || !acquires(failure)) return success;
-  return releases(success) ? cuda::memory_order_acq_rel : cuda::memory_order_acquire;
+  if (detail::acquires(success) || !detail::acquires(failure)) return success;
+  return detail::releases(success) ? cuda::memory_order_acq_rel : cuda::memory_order_acquire;
 }
 
 }  // namespace detail

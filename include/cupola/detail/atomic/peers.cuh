@@ -58,13 +58,14 @@ class peers {
 
   template <class T>
   CUPOLA_DEVICE T from_leader(T value) const {
-    return shuffle(active_, value, last_);
+    return detail::shuffle(active_, value, last_);
   }
 
   /// The previous peer's `value`; the first peer gets `otherwise`.
   template <class T>
   CUPOLA_DEVICE T from_previous(T value, T otherwise) const {
-    const T previous = shuffle(active_, value, earlier_ != 0 ? highest_bit(earlier_) : last_);
+    const T previous =
+        detail::shuffle(active_, value, earlier_ != 0 ? highest_bit(earlier_) : last_);
     return earlier_ != 0 ? previous : otherwise;
   }
 
@@ -72,11 +73,11 @@ class peers {
   /// Each step doubles the stretch that a lane has covered.
   template <class T, class Join>
   CUPOLA_DEVICE T scan(T value, Join join) const {
-    if (group_ == whole_warp) return scan_warp(value, join);  // the same, without the votes
+    if (group_ == whole_warp) return detail::scan_warp(value, join);  // the same, without the votes
     for (int next = highest_bit(earlier_); vote(next >= 0) != 0;) {
       const int source = next >= 0 ? next : last_;
-      const T before = shuffle(active_, value, source);
-      const int beyond = shuffle(active_, next, source);
+      const T before = detail::shuffle(active_, value, source);
+      const int beyond = detail::shuffle(active_, next, source);
       if (next >= 0) {
         value = join(before, value);
         next = beyond;

@@ -83,8 +83,13 @@ CUPOLA_DEVICE auto in_slot(slot<Bits> at, Function function) {
 template <thread_scope Scope, class Bits, class Function>
 CUPOLA_DEVICE Bits update_subword(Bits* object, Function function) {
   const slot<Bits> at(object);
-  return at.read(swap_loop<Scope>(at.word, in_slot(at, function)));
+  return at.read(detail::swap_loop<Scope>(at.word, detail::in_slot(at, function)));
 }
+
+/// A native add cannot fail, so a stream of them would make every swap of the same word fail for as
+/// long as it lasts. For a quarter of each millisecond all adds therefore swap too, and take their
+/// chance with the rest. Never adding natively would cost 16-bit adds a fifth of their speed.
+CUPOLA_DEVICE bool is_time_for_swaps() { return (ptx::nanoseconds() >> 18) % 4 == 0; }
 
 template <thread_scope Scope, bool Fetches, class Bits>
 CUPOLA_DEVICE Bits add_integer_subword(Bits* object, Bits operand) {
@@ -92,10 +97,10 @@ CUPOLA_DEVICE Bits add_integer_subword(Bits* object, Bits operand) {
   const uint32_t amount = at.place(operand);
   // The top slot's carry falls off the word, so a native add is exact there. In shared memory the
   // extra instruction costs more than it saves.
-  const bool native = at.is_top() && !ptx::is_shared(object);
+  const bool native = at.is_top() && !ptx::is_shared(object) && !is_time_for_swaps();
   const uint32_t added =
       native ? ptx::modify<op::add, uint32_t, Scope, Fetches>(at.word, amount) : 0;
-  return at.read(added | swap_loop<Scope>(at.word, slot_addition<Bits>{amount}, !native));
+  return at.read(added | detail::swap_loop<Scope>(at.word, slot_addition<Bits>{amount}, !native));
 }
 
 template <class Float, thread_scope Scope, bool Fetches>
@@ -112,15 +117,15 @@ CUPOLA_DEVICE uint16_t add_float_subword(uint16_t* object, uint16_t operand) {
       uint32_t seen = ptx::load<Scope>(at.word);
 #pragma unroll
       for (int tries = 0; tries < 4; ++tries) {
-        if (!swap_fails<Scope>(at.word, seen, add(seen))) return at.read(seen);
+        if (!detail::swap_fails<Scope>(at.word, seen, add(seen))) return at.read(seen);
       }
       if (__popc(__activemask()) < 24) {
         return ptx::modify<op::add, Float, Scope, Fetches>(object, operand);
       }
     }
-    return at.read(swap_loop<Scope>(at.word, add));
+    return at.read(detail::swap_loop<Scope>(at.word, add));
   } else {
-    return update_subword<Scope>(object, applying<op::add, Float>{operand});
+    return detail::update_subword<Scope>(object, applying<op::add, Float>{operand});
   }
 }
 
@@ -128,19 +133,21 @@ template <op Op, class Number, thread_scope Scope, class Bits>
 CUPOLA_DEVICE Bits select_subword(Bits* object, Bits operand) {
   const slot<Bits> at(object);
   if constexpr (is_float<Number>) {
-    return at.read(settling_loop<Scope>(at.word, in_slot(at, applying<Op, Number>{operand})));
+    return at.read(
+        detail::settling_loop<Scope>(at.word, detail::in_slot(at, applying<Op, Number>{operand})));
   } else {
     constexpr uint32_t flip = cuda::std::is_signed<Number>::value ? slot_signs<Bits> : 0;
     const auto select = [=](uint32_t word) {
       if constexpr (flip == 0) {  // words that differ in one slot alone rank as that slot does
-        return apply<Op, uint32_t>(word, at.write(word, operand));
+        return detail::apply<Op, uint32_t>(word, at.write(word, operand));
       } else {  // and so does the slot by itself, once its sign bit is flipped
         const uint32_t old = (word ^ flip) & ~at.others();
-        return word ^ old ^ apply<Op, uint32_t>(old, (at.place(operand) ^ flip) & ~at.others());
+        return word ^ old ^
+               detail::apply<Op, uint32_t>(old, (at.place(operand) ^ flip) & ~at.others());
       }
     };
     const uint32_t identities = Op == op::min ? ~flip : flip;  // what people fill an array with
-    return at.read(settling_loop<Scope>(at.word, select, identities));
+    return at.read(detail::settling_loop<Scope>(at.word, select, identities));
   }
 }
 
@@ -149,13 +156,14 @@ template <op Op, class Number, thread_scope Scope, bool Fetches, class Bits>
 CUPOLA_DEVICE Bits emulate_subword(Bits* object, Bits operand) {
   if constexpr (Op == op::exchange) {
     const slot<Bits> at(object);
-    return at.read(swap_loop<Scope>(at.word, slot_replacement{at.others(), at.place(operand)}));
+    return at.read(
+        detail::swap_loop<Scope>(at.word, slot_replacement{at.others(), at.place(operand)}));
   } else if constexpr (Op == op::add && is_float<Number>) {
-    return add_float_subword<Number, Scope, Fetches>(object, operand);
+    return detail::add_float_subword<Number, Scope, Fetches>(object, operand);
   } else if constexpr (Op == op::add) {
-    return add_integer_subword<Scope, Fetches>(object, operand);
+    return detail::add_integer_subword<Scope, Fetches>(object, operand);
   } else {
-    return select_subword<Op, Number, Scope>(object, operand);
+    return detail::select_subword<Op, Number, Scope>(object, operand);
   }
 }
 

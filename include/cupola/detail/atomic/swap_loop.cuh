@@ -1,14 +1,13 @@
 #pragma once
 
-// The one compare-and-swap loop. It is relaxed: callers put their fences around it.
+// The compare-and-swap loop that merges and paces. It is relaxed: callers fence around it.
 //
 // An update is a function from a word to a word. It composes if `a.then(b)` is the update that does
 // both, and `Update{}` the one that does nothing. It settles if it often changes nothing, like max.
 // Once a failed swap finds a word that such an update leaves alone, the job is done: `atom.cas`
 // writes back what it finds, so that swap was the read-modify-write that was owed.
 //
-// Lanes leave these loops together, by vote. If each left on its own the warp would split, and
-// would stay split in the caller's code.
+// Lanes leave these loops together, by vote, because each round needs all of them for its votes.
 
 #include <cupola/detail/atomic/instructions.cuh>
 #include <cupola/detail/atomic/pacer.cuh>
@@ -51,7 +50,7 @@ CUPOLA_DEVICE Word swap_together(const peers& group, Word* word, Update update, 
     old = word_at_my_turn(seen);
     const Word desired = update(old);
     if constexpr (!Shared) pace.start_round();
-    bool again = (swapping & this_lane()) != 0 && swap_fails<Scope>(word, seen, desired);
+    bool again = (swapping & this_lane()) != 0 && detail::swap_fails<Scope>(word, seen, desired);
     if constexpr (Settles) {
       const Word found = group.from_leader(seen);
       if (group.all(update(found) == found)) {
@@ -76,7 +75,7 @@ template <thread_scope Scope, bool Settles, bool Shared, class Word, class Updat
 CUPOLA_DEVICE Word swap_loop_in(Word* word, Update update, bool wanted, Word seen) {
   const unsigned active = active_lanes();
   const auto fails = [&] {
-    const bool lost = swap_fails<Scope>(word, seen, update(seen));
+    const bool lost = detail::swap_fails<Scope>(word, seen, update(seen));
     const bool settled = Settles && update(seen) == seen;
     return lost && !settled;
   };
@@ -116,8 +115,8 @@ CUPOLA_DEVICE Word swap_loop_in(Word* word, Update update, bool wanted, Word see
     if (failed == 0) return seen;
     wanted = (failed & this_lane()) != 0;
   }
-  return swap_together<Scope, Settles, Shared>(peers(active, word, wanted, Shared), word, update,
-                                               seen);
+  return detail::swap_together<Scope, Settles, Shared>(peers(active, word, wanted, Shared), word,
+                                                       update, seen);
 }
 
 /// Atomically replaces `*word` by `update(*word)`, and returns the old word. Each lane first tries
@@ -125,15 +124,16 @@ CUPOLA_DEVICE Word swap_loop_in(Word* word, Update update, bool wanted, Word see
 /// others company, and gets 0.
 template <thread_scope Scope, class Word, class Update>
 CUPOLA_DEVICE Word swap_loop(Word* word, Update update, bool wanted = true) {
-  return ptx::is_shared(word) ? swap_loop_in<Scope, false, true>(word, update, wanted, Word{})
-                              : swap_loop_in<Scope, false, false>(word, update, wanted, Word{});
+  return ptx::is_shared(word)
+             ? detail::swap_loop_in<Scope, false, true>(word, update, wanted, Word{})
+             : detail::swap_loop_in<Scope, false, false>(word, update, wanted, Word{});
 }
 
 /// The same for an update that settles. `guess` is what the word may well hold at first.
 template <thread_scope Scope, class Word, class Update>
 CUPOLA_DEVICE Word settling_loop(Word* word, Update update, Word guess = {}) {
-  return ptx::is_shared(word) ? swap_loop_in<Scope, true, true>(word, update, true, guess)
-                              : swap_loop_in<Scope, true, false>(word, update, true, guess);
+  return ptx::is_shared(word) ? detail::swap_loop_in<Scope, true, true>(word, update, true, guess)
+                              : detail::swap_loop_in<Scope, true, false>(word, update, true, guess);
 }
 
 }  // namespace detail

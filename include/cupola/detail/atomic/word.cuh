@@ -2,6 +2,7 @@
 
 // The second layer: operations on objects of 4, 8 and 16 bytes.
 
+#include <cupola/detail/atomic/converged.cuh>
 #include <cupola/detail/atomic/instructions.cuh>
 #include <cupola/detail/atomic/swap_loop.cuh>
 
@@ -12,19 +13,62 @@ namespace detail {
 /// Whether one instruction does `Op` on a word.
 template <op Op, class Number>
 inline constexpr bool is_native =
-    Op == op::exchange ||
-    (is_float<Number> ? Op == op::add && sizeof(Number) == 8 : sizeof(Number) <= 8);
+    Op == op::exchange || (is_integer<Number> && sizeof(Number) <= 8) ||
+    (Op == op::add && is_one_of<Number, double>);
 
-/// Outside shared memory the native float add flushes subnormals. From 2^-101 up, an operand cannot
-/// tell: a subnormal is under half of its last place, and no sum with it is subnormal.
+/// That instruction. In another block's shared memory ptxas makes a plain load and store of the
+/// 64-bit ones other than add and exchange, so there it takes swaps. They are not merged or paced,
+/// as that code would cost registers in every kernel whose pointer might be remote.
+template <op Op, class Number, thread_scope Scope, bool Fetches = true, class Word>
+CUPOLA_DEVICE Word modify_word(Word* word, Word operand, bool acquire = false) {
+  if constexpr (CUPOLA_SM >= 90 && sizeof(Word) == 8 && Op != op::add && Op != op::exchange) {
+    if (ptx::is_remote(word)) {
+      return detail::converged([=] {
+        const applying<Op, Number> next{operand};
+        Word seen = ptx::load<Scope>(word);
+        while (detail::swap_fails<Scope>(word, seen, next(seen)) && next(seen) != seen) {
+        }
+        if (acquire) ptx::fence_after<Scope>(cuda::memory_order_acquire);
+        return seen;
+      });
+    }
+  }
+  return ptx::modify<Op, Number, Scope, Fetches>(word, operand, acquire);
+}
+
+/// In global memory the native float add flushes subnormal inputs and results to zero. That cannot
+/// change a sum with an operand of 2^-101 or more in size: a subnormal is under half of that
+/// operand's last place, and no sum with it is subnormal.
+CUPOLA_DEVICE bool is_safe_from_flushing(uint32_t operand) {
+  return float_format<float>::magnitude(operand) >= (127 - 101) << 23;
+}
+
 template <thread_scope Scope, bool Fetches>
 CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
-  constexpr uint32_t smallest_safe = (127 - 101) << 23;
-  if (ptx::is_shared(word) || float_format<float>::magnitude(operand) >= smallest_safe) {
+  if (ptx::is_shared(word) || is_safe_from_flushing(operand)) {
     return ptx::modify<op::add, float, Scope, Fetches>(word, operand);
   }
-  return settling_loop<Scope>(word, applying<op::add, float>{operand});
+  return detail::settling_loop<Scope>(word, applying<op::add, float>{operand});
 }
+
+/// Pairs have their instructions in global memory alone. In another block's shared memory, ptxas
+/// would even make an integer addition of the 16-bit ones.
+template <class Packed, thread_scope Scope, bool Fetches, class Word>
+CUPOLA_DEVICE Word add_packed(Word* word, Word operand) {
+  using element = element_t<Packed>;
+  if constexpr (sizeof(element) == 2 && ptx::adds_natively<element>) {
+    if (ptx::is_global(word)) return ptx::modify<op::add, element, Scope, Fetches>(word, operand);
+  } else if constexpr (sizeof(element) == 4 && ptx::adds_float_pairs) {
+    if (ptx::is_global(word) && is_safe_from_flushing(static_cast<uint32_t>(operand)) &&
+        is_safe_from_flushing(static_cast<uint32_t>(operand >> 32))) {
+      return ptx::add_float_pair<Scope, Fetches>(word, operand);
+    }
+  }
+  return detail::swap_loop<Scope>(word, applying<op::add, Packed>{operand});
+}
+
+template <op Op, class Number>
+inline constexpr bool selects_as_integer = is_float<Number> && (Op == op::min || Op == op::max);
 
 /// Float min and max by the integer instructions. Against a positive operand, floats rank as their
 /// bits do when signed; against a negative one, in the reverse of their unsigned order.
@@ -34,9 +78,11 @@ CUPOLA_DEVICE Word select_float(Word* word, Word operand) {
   constexpr op reverse = Op == op::min ? op::max : op::min;
   using signed_word = cuda::std::make_signed_t<Word>;
   const auto native = [&] {
-    if (operand <= format::infinity) return ptx::modify<Op, signed_word, Scope>(word, operand);
-    if (!format::is_nan(operand)) return ptx::modify<reverse, Word, Scope>(word, operand);
-    return ptx::modify<op::bit_or, Word, Scope>(word, Word{0});  // a write that changes nothing
+    if (operand <= format::infinity)
+      return detail::modify_word<Op, signed_word, Scope>(word, operand);
+    if (!format::is_nan(operand)) return detail::modify_word<reverse, Word, Scope>(word, operand);
+    return detail::modify_word<op::bit_or, Word, Scope>(word,
+                                                        Word{0});  // a write that changes nothing
   };
   // NaNs rank beyond the infinities, so those at the winning end stay until they are swapped out.
   const auto stuck = [](Word old) {
@@ -44,23 +90,29 @@ CUPOLA_DEVICE Word select_float(Word* word, Word operand) {
                          : static_cast<signed_word>(old) > signed_word{format::infinity};
   };
   Word old = native();
-  while (stuck(old) && !format::is_nan(operand) && swap_fails<Scope>(word, old, operand)) {
-    old = native();
-  }
-  return old;
+  if (__any_sync(__activemask(), stuck(old)) == 0) return old;
+  return detail::converged([&] {
+    while (stuck(old) && !format::is_nan(operand) &&
+           detail::swap_fails<Scope>(word, old, operand)) {
+      old = native();
+    }
+    return old;
+  });
 }
 
 /// A relaxed `Op` for which no single instruction will do.
 template <op Op, class Number, thread_scope Scope, bool Fetches, class Word>
 CUPOLA_DEVICE Word emulate_word(Word* word, Word operand) {
-  if constexpr (is_float<Number> && Op == op::add) {
-    return add_float<Scope, Fetches>(word, operand);
-  } else if constexpr (is_float<Number> && (Op == op::min || Op == op::max)) {
-    return select_float<Op, Number, Scope>(word, operand);
+  if constexpr (is_packed<Number>) {
+    return detail::add_packed<Number, Scope, Fetches>(word, operand);
+  } else if constexpr (is_float<Number> && Op == op::add) {
+    return detail::add_float<Scope, Fetches>(word, operand);
+  } else if constexpr (selects_as_integer<Op, Number>) {
+    return detail::select_float<Op, Number, Scope>(word, operand);
   } else if constexpr (is_selection<Op>) {
-    return settling_loop<Scope>(word, applying<Op, Number>{operand});
+    return detail::settling_loop<Scope>(word, applying<Op, Number>{operand});
   } else {
-    return swap_loop<Scope>(word, applying<Op, Number>{operand});
+    return detail::swap_loop<Scope>(word, applying<Op, Number>{operand});
   }
 }
 
