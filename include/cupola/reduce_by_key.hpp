@@ -1,51 +1,52 @@
 #pragma once
 
+// Reductions of runs of equal neighbouring keys, on the CPU. `where` is `seq` or `par`.
+//
+// In all of cupola's algorithms `op` need only be associative: operands keep their order, and it
+// sees only real values of one group. Partial sums have type `Accumulator`, or by default one that
+// suits the values and the output. The same input always gives the same bits.
+
 #include <cupola/accumulator.hpp>
-#include <cupola/detail/by_key/arguments.hpp>
-#include <cupola/detail/by_key/cpu.hpp>
+#include <cupola/columns.hpp>
+#include <cupola/detail/common/jobs.hpp>
+#include <cupola/detail/common/places.hpp>
+#include <cupola/detail/cpu/run_reduction.hpp>
+#include <cupola/operators.hpp>
+#include <cupola/rows.hpp>
 
 #include <cstddef>
 #include <functional>
-#include <type_traits>
 #include <utility>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
 
-/// Runs on the calling thread.
-struct seq_t {
-  template <class Sum, class Arguments>
-  static std::size_t reduce(const Arguments& all) {
-    return detail::by_key::reduce_in_sequence<Sum>(all);
-  }
-};
-inline constexpr seq_t seq{};
-
-struct par_t;  // in <cupola/reduce_by_key_tbb.hpp>
-
 /// For each run of neighbouring keys for which `equal` holds, writes its first key and its values
-/// joined by `op`. `where` is `seq` or `par`. Returns the ends of the two outputs.
-///
-/// `op` need only be associative: operands keep their order, and it sees only real values of one
-/// run. Partial sums have type `Accumulator`, or by default `accumulator_t` of the values' type,
-/// widened to that of a larger numeric output. The same input always gives the same bits. Outputs
-/// need room for the runs only, and are never read.
-///
-/// Throws `std::invalid_argument` if the range is reversed or an output starts inside an input.
+/// joined by `op`. Returns the ends of the two outputs, which need room for the runs only.
 template <class Accumulator = void, class Where, class Keys, class Values, class KeysOut,
           class ValuesOut, class Equal = std::equal_to<>, class Op = std::plus<>,
-          std::enable_if_t<std::is_same_v<Where, seq_t> || std::is_same_v<Where, par_t>, int> = 0>
-std::pair<KeysOut, ValuesOut> reduce_by_key(Where /*where*/, Keys keys_first, Keys keys_last,
+          detail::unless_for_gpu<detail::family::reduce_by_key, Where> = 0>
+std::pair<KeysOut, ValuesOut> reduce_by_key(const Where& where, Keys keys_first, Keys keys_last,
                                             Values values_first, KeysOut keys_out,
                                             ValuesOut values_out, Equal equal = {}, Op op = {}) {
-  namespace by_key = detail::by_key;
-  const std::size_t size = by_key::checked_size(keys_first, keys_last);
-  if (size == 0) return {keys_out, values_out};
-  const auto all = by_key::checked(size, by_key::unwrap(keys_first), by_key::unwrap(values_first),
-                                   by_key::unwrap(keys_out), by_key::unwrap(values_out), equal, op);
-  const std::size_t runs =
-      Where::template reduce<by_key::sum_t<Accumulator, Op, Values, ValuesOut>>(all);
-  return by_key::ends(keys_out, values_out, runs);
+  const std::size_t runs = detail::cpu::run(
+      detail::cpu_of(where),
+      detail::make_run_reduction<Accumulator, detail::on_host>(
+          "reduce_by_key", keys_first, keys_last, values_first, keys_out, values_out, equal, op));
+  return {detail::advanced(keys_out, runs), detail::advanced(values_out, runs)};
+}
+
+/// Writes each run's first key and its length. Returns the ends of the two outputs.
+template <class Where, class Keys, class KeysOut, class CountsOut, class Equal = std::equal_to<>,
+          detail::unless_for_gpu<detail::family::reduce_by_key, Where> = 0>
+std::pair<KeysOut, CountsOut> run_length_encode(const Where& where, Keys keys_first, Keys keys_last,
+                                                KeysOut keys_out, CountsOut counts_out,
+                                                Equal equal = {}) {
+  const std::size_t runs = detail::cpu::run(
+      detail::cpu_of(where), detail::make_run_reduction<void, detail::on_host>(
+                                 "run_length_encode", keys_first, keys_last, detail::ones{},
+                                 keys_out, counts_out, equal, std::plus<>{}));
+  return {detail::advanced(keys_out, runs), detail::advanced(counts_out, runs)};
 }
 
 }  // namespace CUPOLA_ABI

@@ -74,6 +74,9 @@
 #define CUPOLA_IS_DEVICE_LAMBDA(type) false
 #endif
 
+// The signature of the function that it is in, with its template arguments, as a constant.
+#define CUPOLA_THIS_FUNCTION __PRETTY_FUNCTION__
+
 // The index of the lowest set bit of a 64-bit integer that is not zero.
 #define CUPOLA_LOWEST_BIT(bits) static_cast<unsigned>(__builtin_ctzll(bits))
 

@@ -1,0 +1,92 @@
+#pragma once
+
+// Recognizes the function objects that have a faster or wider form.
+
+#include <cupola/detail/common/numbers.hpp>
+#include <cupola/operators.hpp>
+
+#include <functional>
+#include <string_view>
+#include <type_traits>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+/// Whether `T` is the template `name` of the standard library, of libcu++ or of Thrust. It goes by
+/// the type's spelling, so that code for the CPU needs no header of CUDA's.
+template <class T>
+constexpr bool is_library_template(std::string_view name) {
+  std::string_view type = CUPOLA_THIS_FUNCTION;
+  type.remove_prefix(type.find("T = ") + 4);
+  type = type.substr(0, type.find('<'));
+  const std::string_view library = type.substr(0, type.find(':'));
+  return (library == "std" || library == "cuda" || library == "thrust") &&
+         type.substr(type.rfind(':') + 1) == name;
+}
+
+/// Whether `Function` is some library's `name<>` or `name<Operand>`.
+template <class Function, class Operand>
+inline constexpr bool is_template_for = false;
+template <template <class> class Function, class T, class Operand>
+inline constexpr bool is_template_for<Function<T>, Operand> =
+    std::is_void_v<T> || std::is_same_v<T, Operand>;
+
+/// The form that the GPU gives to the function objects below.
+template <class Function>
+struct device_only;
+
+template <class Function, class Known>
+inline constexpr bool is_known_as =
+    std::is_same_v<Function, Known> || std::is_same_v<Function, device_only<Known>>;
+
+template <class Op>
+inline constexpr bool is_plus = is_known_as<Op, std::plus<>>;
+
+template <class Op>
+inline constexpr bool is_extremum = is_known_as<Op, minimum> || is_known_as<Op, maximum>;
+
+template <class Equal>
+inline constexpr bool is_equal_to = is_known_as<Equal, std::equal_to<>>;
+
+/// `std::plus<>` for any spelling of the addition of `Value`s, or else `op` itself.
+template <class Value, class Op>
+auto plain_op(Op op) {
+  if constexpr (is_template_for<Op, Value> && detail::is_library_template<Op>("plus")) {
+    return std::plus<>{};
+  } else {
+    return op;
+  }
+}
+
+struct equal_as_floats {
+  CUPOLA_CALLS_USER_CODE
+  template <class Key>
+  CUPOLA_HOST_DEVICE bool operator()(const Key& a, const Key& b) const {
+    return detail::convert<float>(a) == detail::convert<float>(b);
+  }
+};
+
+/// The same for `==`, which PyTorch's compiler flags take away from CUDA's 16-bit floats.
+template <class Key, class Equal>
+auto plain_equal(Equal equal) {
+  if constexpr (!is_template_for<Equal, Key> || !detail::is_library_template<Equal>("equal_to")) {
+    return equal;
+  } else if constexpr (is_narrow_float<Key>) {
+    return equal_as_floats{};
+  } else {
+    return std::equal_to<>{};
+  }
+}
+
+/// Catches an operator in the place of `equal`, which is where CUB takes it.
+template <class Answer>
+CUPOLA_HOST_DEVICE constexpr void check_answer_of_equal() {
+  static_assert(!is_number<std::decay_t<Answer>> || std::is_same_v<std::decay_t<Answer>, bool>,
+                "cupola: `equal` must return bool; the operator goes after it, as in "
+                "reduce_by_key(..., {}, cupola::maximum{})");
+}
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
