@@ -37,13 +37,27 @@ CUPOLA_DEVICE unsigned active_lanes() { return __activemask() | this_lane(); }
 /// The index of the highest bit that is set, or -1.
 CUPOLA_DEVICE int highest_bit(unsigned bits) { return 31 - __clz(static_cast<int>(bits)); }
 
+/// Copies `value` into memory that may hold no object yet.
+template <class T>
+CUPOLA_DEVICE void construct(T* place, const T& value) {
+  ::new (static_cast<void*>(place)) T(value);
+}
+
+/// Room for a `T` in shared memory, where constructors cannot run.
+template <class T>
+struct raw_bytes {
+  alignas(T) char bytes[sizeof(T)];
+
+  CUPOLA_DEVICE T& get() { return *reinterpret_cast<T*>(bytes); }
+};
+
 /// An array whose elements need no default constructor.
 template <class T, int Size>
 union raw_array {
   T at[Size];
   CUPOLA_DEVICE raw_array() {}  // NOLINT(modernize-use-equals-default): that would be deleted
 
-  CUPOLA_DEVICE void put(int i, const T& value) { new (at + i) T(value); }
+  CUPOLA_DEVICE void put(int i, const T& value) { detail::construct(at + i, value); }
 };
 
 /// The `T` whose bytes are at the start of `words`.
@@ -64,36 +78,46 @@ CUPOLA_DEVICE T move_words(const T& value, Move move) {
     constexpr int size = (sizeof(T) + 3) / 4;
     unsigned sent[size] = {};
     unsigned received[size];  // with one array for both, nvcc goes through local memory
-    memcpy(sent, &value, sizeof(T));
+    memcpy(sent, __builtin_addressof(value), sizeof(T));
 #pragma unroll
     for (int i = 0; i < size; ++i) received[i] = move(sent[i]);
-    return from_words<T>(received);
+    return detail::from_words<T>(received);
   }
 }
 
 /// The `value` of lane `source`.
 template <class T>
 CUPOLA_DEVICE T shuffle(unsigned lanes, const T& value, int source) {
-  return move_words(value, [=](unsigned word) { return __shfl_sync(lanes, word, source); });
+  return detail::move_words(value, [=](unsigned word) { return __shfl_sync(lanes, word, source); });
 }
 
 /// The `value` of the lane `distance` below in a whole warp, or this lane's own if there is none.
 template <class T>
 CUPOLA_DEVICE T shuffle_up(const T& value, unsigned distance) {
-  return move_words(value,
+  return detail::move_words(value,
                     [=](unsigned word) { return __shfl_up_sync(whole_warp, word, distance); });
 }
 
-/// Gives each of the first `Lanes` lanes of a whole warp the values up to and including its own,
+/// Gives each lane of a whole warp the values up to and including its own,
 /// joined by an associative `join`.
-template <int Lanes = warp_size, class T, class Join>
+template <class T, class Join>
 CUPOLA_DEVICE T scan_warp(T value, Join join) {
 #pragma unroll
-  for (int distance = 1; distance < Lanes; distance *= 2) {
-    const T before = shuffle_up(value, static_cast<unsigned>(distance));
+  for (int distance = 1; distance < warp_size; distance *= 2) {
+    const T before = detail::shuffle_up(value, static_cast<unsigned>(distance));
     if (lane_id() >= distance) value = join(before, value);
   }
   return value;
+}
+
+/// The sum of an integer over a whole warp, in every lane.
+template <class T>
+CUPOLA_DEVICE T sum_warp(T value) {
+#if CUPOLA_SM >= 80
+  if constexpr (sizeof(T) == 4) return __reduce_add_sync(whole_warp, value);
+#endif
+  const T up_to_lane = detail::scan_warp(value, [](T a, T b) { return a + b; });
+  return detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
 }
 
 }  // namespace detail

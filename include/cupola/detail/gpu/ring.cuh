@@ -1,15 +1,15 @@
 #pragma once
 
-#include <cupola/detail/by_key/summary.cuh>
+#include <cupola/detail/gpu/aggregate.cuh>
 
 #include <algorithm>
 #include <cstdint>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
-namespace detail::by_key {
+namespace detail::gpu {
 
-/// Summaries in a ring in scratch memory.
+/// Aggregates in a ring in scratch memory.
 ///
 /// Each 64-bit word of a record holds a 16-bit tag, 16 bits of the count and 32 of the sum. So a
 /// reader knows from the words alone that they are there, and nobody needs a fence. Each lap of the
@@ -17,7 +17,7 @@ namespace detail::by_key {
 /// has to be cleared.
 template <class Count, class Sum>
 struct ring {
-  using record = summary<Count, Sum>;
+  using record = aggregate<Count, Sum>;
 
   /// An even number, since they move in pairs.
   static constexpr unsigned words = ((std::max)(sizeof(Count) * 2, sizeof(Sum)) + 7) / 8 * 2;
@@ -32,7 +32,7 @@ struct ring {
 
   CUPOLA_DEVICE void publish(std::uint64_t index, const record& value) const {
     unsigned low[words] = {};
-    memcpy(low, &value.tail, sizeof(Sum));
+    ::memcpy(low, &value.tail, sizeof(Sum));
     const auto high = [&](unsigned i) {
       return tag(index) |
              (i < sizeof(Count) / 2 ? static_cast<std::uint16_t>(value.heads >> 16 * i) : 0U);
@@ -48,7 +48,7 @@ struct ring {
   }
 
   /// Waits for the `size` records before `end`, 1 to 32 of them, and gives the whole warp their
-  /// summary. `filler` is any value.
+  /// aggregate. `filler` is any value.
   template <class Op>
   CUPOLA_DEVICE record join_window(std::uint64_t end, int size, const Sum& filler, Op& op) const {
     record mine{1, filler};  // a head keeps `op` away from the lanes beyond the window
@@ -57,8 +57,8 @@ struct ring {
     for (bool missing = lane_id() < size; __any_sync(whole_warp, missing) != 0;) {
       if (missing) missing = !try_read(index, mine);
     }
-    mine = scan_lanes<warp_size>(mine, op);
-    return {shuffle(whole_warp, mine.heads, size - 1), shuffle(whole_warp, mine.tail, size - 1)};
+    mine = gpu::scan_aggregates(mine, op);
+    return {detail::shuffle(whole_warp, mine.heads, size - 1), detail::shuffle(whole_warp, mine.tail, size - 1)};
   }
 
  private:
@@ -80,7 +80,7 @@ struct ring {
       mismatch |= high[i] ^ tag(index);
       if (i < sizeof(Count) / 2) value.heads |= Count{high[i] & 0xffff} << 16 * i;
     }
-    new (&value.tail) Sum(from_words<Sum>(low));
+    detail::construct(&value.tail, detail::from_words<Sum>(low));
     return mismatch >> 16 == 0;
   }
 
@@ -95,6 +95,6 @@ struct ring {
   }
 };
 
-}  // namespace detail::by_key
+}  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -1,0 +1,127 @@
+#pragma once
+
+// How a tile learns its prefix, the aggregate of all the input before it: how many groups have
+// begun, and the sum so far of the one that reaches into the tile.
+//
+// 32 tiles make a batch, and 32 batches a stage. Every tile publishes its own aggregate; the last of
+// a batch also publishes the batch's, or at the end of a stage that of all the input so far. So a
+// tile reads two windows of up to 32 predecessors: the earlier tiles of its batch, and the earlier
+// batches of its stage with the end of the stage before. Which aggregates it joins, and in what
+// shape, depends on its place alone and never on timing, so float sums repeat.
+
+#include <cupola/detail/gpu/aggregate.cuh>
+#include <cupola/detail/gpu/ring.cuh>
+
+#include <cstdint>
+#include <new>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::gpu {
+
+/// What the tiles of a call share, in scratch memory. `Count` holds the heads of a batch.
+template <class Count, class Sum>
+struct tile_states {
+  using tile_ring = ring<Count, Sum>;
+  using batch_ring = ring<std::uint64_t, Sum>;
+
+  static constexpr unsigned batch_tiles = 32;
+  // Fewer if so many large records would not fit in scratch memory.
+  static constexpr unsigned stage_batches = tile_ring::words <= 64 ? 32 : 8;
+
+  std::uint64_t first_tile;  ///< of this launch
+  unsigned* tickets;
+  tile_ring tiles;
+  batch_ring batches;
+
+  /// The number of this block's tile. Blocks may start in any order, but with tickets a tile waits
+  /// only for tiles that are under way. The whole block calls this.
+  CUPOLA_DEVICE std::uint64_t draw_tile() const {
+    if (gridDim.x == 1) return first_tile;
+    __shared__ unsigned ticket;
+    if (threadIdx.x == 0) ticket = ::atomicInc(tickets, gridDim.x - 1);  // wraps for the next launch
+    __syncthreads();
+    return first_tile + ticket;
+  }
+};
+
+/// A warp's place in the input.
+struct warp_place {
+  std::uint64_t tile;
+  bool has_successor;  ///< whether another tile follows
+  int warp;
+  int warps;  ///< of this tile; the block's other warps have returned
+};
+
+/// The index of this warp in its block. The shuffle tells the compiler that all lanes agree on it.
+CUPOLA_DEVICE int warp_id() {
+  return detail::shuffle(whole_warp, static_cast<int>(threadIdx.x) / warp_size, 0);
+}
+
+/// Takes each warp's aggregate, and returns its prefix. The first warp of all gets a tail that
+/// means nothing. All warps of the tile call this together, once.
+template <int MostWarps, class Count, class Sum, class Op>
+CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, Sum>& states,
+                                                      const warp_place& at,
+                                                      const aggregate<Count, Sum>& mine, Op op) {
+  using in_batch = aggregate<Count, Sum>;
+  using in_input = aggregate<std::uint64_t, Sum>;
+  using sizes = tile_states<Count, Sum>;
+  struct shared_memory {
+    in_batch before_warp[MostWarps + 1];  // from the start of the batch
+    in_input before_batch;
+  };
+  __shared__ raw_bytes<shared_memory> memory;
+  in_batch* const before_warp = memory.get().before_warp;
+  in_input& before_batch = memory.get().before_batch;
+
+  const int lane = lane_id();
+  const std::uint64_t batch = at.tile / sizes::batch_tiles;
+  const auto earlier_tiles = static_cast<int>(at.tile % sizes::batch_tiles);
+  const int earlier_batches =
+      static_cast<int>(batch % sizes::stage_batches) + (batch >= sizes::stage_batches ? 1 : 0);
+  const bool ends_batch = at.has_successor && earlier_tiles + 1 == sizes::batch_tiles;
+  const bool ends_stage = ends_batch && (batch + 1) % sizes::stage_batches == 0;
+
+  if (lane == 0) detail::construct(before_warp + 1 + at.warp, mine);
+  __syncthreads();
+
+  // The first warp publishes the tile's aggregate, and joins those of its batch.
+  if (at.warp == 0) {
+    in_batch up_to_warp = before_warp[lane < at.warps ? 1 + lane : 1];
+    if (lane >= at.warps) up_to_warp.heads = 1;  // keeps `op` away
+    up_to_warp = gpu::scan_aggregates(up_to_warp, op);
+    const bool is_last = lane + 1 == at.warps;
+    if (is_last && at.has_successor) states.tiles.publish(at.tile, up_to_warp);
+    if (earlier_tiles != 0) {
+      const in_batch before_tile = states.tiles.join_window(at.tile, earlier_tiles, mine.tail, op);
+      up_to_warp = gpu::append(before_tile, up_to_warp, op);
+      if (lane == 0) detail::construct(before_warp, before_tile);
+    }
+    if (is_last && ends_batch && !ends_stage) {
+      states.batches.publish(batch, {up_to_warp.heads, up_to_warp.tail});
+    }
+    __syncwarp();
+    if (lane < at.warps) detail::construct(before_warp + 1 + lane, up_to_warp);
+  }
+  // Meanwhile the second warp, if there is one, joins the earlier batches.
+  if (at.warp == (at.warps > 1 ? 1 : 0) && earlier_batches != 0) {
+    const in_input found = states.batches.join_window(batch, earlier_batches, mine.tail, op);
+    if (lane == 0) detail::construct(&before_batch, found);
+  }
+  __syncthreads();
+
+  const auto prefix_of = [&](int warp) -> in_input {
+    if (warp == 0 && earlier_tiles == 0) {
+      return earlier_batches != 0 ? before_batch : in_input{0, mine.tail};
+    }
+    if (earlier_batches != 0) return gpu::append(before_batch, before_warp[warp], op);
+    return {before_warp[warp].heads, before_warp[warp].tail};
+  };
+  if (ends_stage && threadIdx.x == 0) states.batches.publish(batch, prefix_of(at.warps));
+  return prefix_of(at.warp);
+}
+
+}  // namespace detail::gpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

@@ -1,0 +1,85 @@
+#pragma once
+
+// The scans: a running sum for each item.
+
+#include <cupola/detail/common/jobs.hpp>
+#include <cupola/detail/gpu/runs.cuh>
+
+#include <cstddef>
+#include <type_traits>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::gpu {
+
+struct write_running_sums {
+  /// Numbers are converted before they are staged, so that they can leave in whole pieces.
+  template <class Column, class Out = typename Column::out_type>
+  using stored = std::conditional_t<stores_numbers<Out>, value_t<Out>, typename Column::sum_type>;
+  template <class Column>
+  using result = stored<Column>;
+
+  template <class Job, class Stretch, class Sums>
+  CUPOLA_DEVICE void write(Job& job, const Stretch& staged, const stretch_of_runs<Sums>& mine) const {
+    constexpr int items = Stretch::items;
+    constexpr int round_size = Stretch::round_size;
+    const std::integral_constant<std::size_t, 0> only;
+    auto& column = gpu::at(job.columns, only);
+    using column_type = std::decay_t<decltype(column)>;
+    using sum = typename column_type::sum_type;
+    using written = result<column_type>;
+    gpu::check_writes<sum>(column.out);
+
+    sum carry = gpu::at(mine.prefix.tail, only);
+#pragma unroll 1
+    for (int round = 0; round * round_size < mine.size; ++round) {
+      const unsigned heads = staged.heads(round);
+      const unsigned with_heads = __ballot_sync(whole_warp, heads != 0);
+      const lane_values<sum, typename column_type::value_type, items> values(staged.values(only, round));
+
+      // What comes before the lane.
+      sum before = detail::shuffle_up(
+          gpu::scan_tails(values.tail(heads, column.op), with_heads, column.op), 1);
+      if ((with_heads & lanes_below()) == 0) {
+        before = lane_id() == 0 ? carry : gpu::join(column.op, carry, before);
+      }
+
+      raw_array<written, items> results;
+      const sum first = (heads & 1) != 0 ? values.first() : gpu::join(column.op, before, values.first());
+      const sum last = values.walk(first, heads, column.op, [&](int i, const sum& after) {
+        if constexpr (column_type::has_init) {
+          const bool is_head = (heads >> i & 1) != 0;
+          results.put(i, gpu::as_sum<written>(is_head ? column.init : gpu::join(column.op, column.init, before)));
+          before = after;
+        } else {
+          results.put(i, gpu::as_sum<written>(after));
+        }
+      });
+      carry = detail::shuffle(whole_warp, last, warp_size - 1);
+
+      __syncwarp();
+      gpu::store_array(staged.results(only) + lane_id() * items, results);
+      __syncwarp();
+      gpu::unstage<items>(staged.results(only),
+                          detail::advanced(column.out, mine.first + static_cast<unsigned>(round * round_size)),
+                          (::min)(round_size, mine.size - round * round_size));
+    }
+  }
+};
+
+template <class Runs, class Columns>
+CUPOLA_HIDDEN std::size_t scratch_size(const run_scan<Runs, Columns>& job) {
+  return runs_plan<run_scan<Runs, Columns>, write_running_sums>::most_needs(job.groups.size).size();
+}
+
+template <class Runs, class Columns>
+CUPOLA_HIDDEN void enqueue(const call& on, const run_scan<Runs, Columns>& job, no_count /*count_out*/) {
+  if (job.groups.size == 0) return;
+  const runs_plan<run_scan<Runs, Columns>, write_running_sums> plan(job.groups.size);
+  workspace memory(on, plan.needs());
+  plan.enqueue(memory, job, {});
+}
+
+}  // namespace detail::gpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
