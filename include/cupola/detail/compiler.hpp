@@ -77,8 +77,9 @@
 // The signature of the function that it is in, with its template arguments, as a constant.
 #define CUPOLA_THIS_FUNCTION __PRETTY_FUNCTION__
 
-// The index of the lowest set bit of a 64-bit integer that is not zero.
+// The index of the lowest and of the highest set bit of a 64-bit integer that is not zero.
 #define CUPOLA_LOWEST_BIT(bits) static_cast<unsigned>(__builtin_ctzll(bits))
+#define CUPOLA_HIGHEST_BIT(bits) (63 - static_cast<unsigned>(__builtin_clzll(bits)))
 
 // Overrule the host compiler's choice of what to inline.
 #if defined(__GNUC__)

@@ -49,6 +49,13 @@ void for_each(const elements<std::index_sequence<Index...>, T...>& all, Visit vi
   (static_cast<void>(visit(detail::get<Index>(all))), ...);
 }
 
+/// Calls `visit` on the first elements of the tuples, then on their second, and so on.
+template <std::size_t Index = 0, class Visit, class First, class... Others>
+void for_each_of(Visit visit, First& first, Others&... others) {
+  visit(detail::get<Index>(first), detail::get<Index>(others)...);
+  if constexpr (Index + 1 < First::size) detail::for_each_of<Index + 1>(visit, first, others...);
+}
+
 }  // namespace detail
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

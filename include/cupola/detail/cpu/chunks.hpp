@@ -1,0 +1,73 @@
+#pragma once
+
+// How the CPU cuts up its work. The cuts decide how floats are rounded, so they depend only on the
+// size of the input and on its value types: never on the threads, nor on the kind of iterator.
+
+#include <cupola/detail/common/tuple.hpp>
+
+#include <algorithm>
+#include <cstddef>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::cpu {
+
+/// The positions `[first, last)`.
+struct range {
+  std::size_t first;
+  std::size_t last;
+
+  std::size_t size() const { return last - first; }
+};
+
+/// Places within a chunk fit 16 bits.
+inline constexpr std::size_t largest_chunk = 60 * 1024;
+
+class chunking {
+ public:
+  /// `group_bytes` is what an item takes outside the columns, such as its key.
+  template <class Columns>
+  chunking(std::size_t items, std::size_t group_bytes, const Columns& columns)
+      : items_(items), item_bytes_(group_bytes) {
+    detail::for_each(columns, [&](const auto& column) { item_bytes_ += bytes_in(column); });
+    // A chunk should repay the cost of handing it out, and stay in the second-level cache. Between
+    // those limits there are enough chunks for a large CPU.
+    const std::size_t least = fitting(32 * 1024, 16, 2048);
+    const std::size_t most = fitting(512 * 1024, 128, largest_chunk);
+    size_ = items / 32 <= least ? least : (std::min)(items / 32, most);
+    if (size_ > 64) size_ = (size_ + 63) / 64 * 64;  // keys are compared 64 at a time
+    count_ = items <= size_ ? (items != 0 ? 1 : 0) : (items - 1) / size_ + 1;
+  }
+
+  std::size_t count() const { return count_; }
+  std::size_t input_bytes() const { return items_ * item_bytes_; }
+
+  range operator[](std::size_t chunk) const {
+    return {chunk * size_, (std::min)((chunk + 1) * size_, items_)};
+  }
+
+ private:
+  template <class Column>
+  static std::size_t bytes_in([[maybe_unused]] const Column& column) {
+    constexpr std::size_t element =
+        (std::max)(sizeof(typename Column::value_type), sizeof(typename Column::sum_type));
+    if constexpr (Column::has_rows) {
+      return element * static_cast<std::size_t>(column.shape.width);
+    } else {
+      return Column::counts ? 0 : element;
+    }
+  }
+
+  std::size_t fitting(std::size_t bytes, std::size_t least, std::size_t most) const {
+    return std::clamp(bytes / item_bytes_, least, most);
+  }
+
+  std::size_t items_;
+  std::size_t item_bytes_;
+  std::size_t size_;
+  std::size_t count_;
+};
+
+}  // namespace detail::cpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

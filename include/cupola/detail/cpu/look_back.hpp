@@ -1,0 +1,59 @@
+#pragma once
+
+// How a chunk learns where its outputs go while its predecessors are still at work.
+
+#include <cupola/detail/cpu/chunks.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::cpu {
+
+/// One thread's view of the counts that a round's chunks publish. The thread must take its chunks
+/// in rising order.
+class look_back {
+ public:
+  /// A chunk's count plus one, or 0 until that is known.
+  using slot = std::atomic<std::uint32_t>;
+
+  look_back(slot* slots, std::size_t first_chunk)
+      : slots_(slots), first_chunk_(first_chunk), next_(first_chunk) {}
+
+  /// Publishes the `count` of a chunk, and returns the total of its predecessors in the round.
+  ///
+  /// A predecessor that stays silent for `patience` polls may have lost its core. Instead of
+  /// waiting for it, this thread works out the same number by `count_of(predecessor)`.
+  template <class CountOf>
+  std::size_t prefix(std::size_t chunk, std::size_t count, std::size_t patience, CountOf count_of) {
+    publish(chunk, count);
+    for (; next_ < chunk; ++next_) {
+      for (std::size_t polls = 0; polls < patience && read(next_) == 0;) ++polls;
+      if (read(next_) == 0) publish(next_, count_of(next_));
+      total_ += read(next_) - 1;
+    }
+    return total_;
+  }
+
+ private:
+  // A count stands for no other data, so it needs no ordering.
+  void publish(std::size_t chunk, std::size_t count) {
+    slots_[chunk - first_chunk_].store(static_cast<std::uint32_t>(count + 1),
+                                       std::memory_order_relaxed);
+  }
+
+  std::uint32_t read(std::size_t chunk) const {
+    return slots_[chunk - first_chunk_].load(std::memory_order_relaxed);
+  }
+
+  slot* slots_;
+  std::size_t first_chunk_;
+  std::size_t next_;  // the first chunk that is not in the total
+  std::size_t total_ = 0;
+};
+
+}  // namespace detail::cpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

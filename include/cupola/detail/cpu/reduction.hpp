@@ -1,0 +1,121 @@
+#pragma once
+
+// What the reductions share: summing every column over the groups of a chunk, and joining chunks.
+
+#include <cupola/detail/common/tuple.hpp>
+#include <cupola/detail/cpu/output.hpp>
+#include <cupola/detail/cpu/row_sum.hpp>
+#include <cupola/detail/cpu/scalar_sum.hpp>
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::cpu {
+
+template <class Column>
+using partial_sum = std::conditional_t<Column::has_rows, row_sum<Column>, scalar_sum<Column>>;
+
+/// For each column, the sum of the group that goes on into the next chunk.
+template <class Columns>
+struct carry;
+template <class... Column>
+struct carry<tuple<Column...>> {
+  tuple<partial_sum<Column>...> sums{};
+
+  void write(tuple<Column...>& columns, std::size_t group) {
+    detail::for_each_of(
+        [&](auto& column, auto& sum) {
+          output<std::decay_t<decltype(column)>, false> out;
+          sum.write(column, out, group);
+        },
+        columns, sums);
+  }
+};
+
+template <class Columns>
+inline constexpr bool any_proxy = false;
+template <class... Column>
+inline constexpr bool any_proxy<tuple<Column...>> = (writes_to_proxy<Column> || ...);
+
+/// A chunk's part in a reduction. It writes the groups that lie wholly in the chunk, and keeps the
+/// sums of those that may reach beyond it.
+template <class Columns, bool Shared>
+class chunk_sums;
+template <class... Column, bool Shared>
+class chunk_sums<tuple<Column...>, Shared> {
+  using columns_type = tuple<Column...>;
+
+ public:
+  /// Adds items to the open group.
+  void add(columns_type& columns, range items) {
+    if (items.size() == 0) return;
+    for_each_part(columns, [&](auto& column, auto& part) { part.tail.add(column, items); });
+  }
+
+  /// Ends the open group, which is number `group`.
+  void end_group(columns_type& columns, std::size_t group) {
+    const bool is_first = !std::exchange(ends_a_group_, true);
+    if (is_first) first_group_ = group;
+    for_each_part(columns, [&](auto& column, auto& part) {
+      if (is_first) {
+        part.lead = std::exchange(part.tail, {});
+      } else {
+        part.tail.write(column, part.out, group);
+      }
+    });
+  }
+
+  /// Writes whole groups, from number `group` on. Items up to `limit` may be read.
+  template <class Batch>
+  void reduce(columns_type& columns, std::size_t group, const Batch& batch, std::size_t limit) {
+    for_each_part(columns, [&](auto& column, auto& part) {
+      part.tail.reduce(column, part.out, group, batch, limit);
+    });
+  }
+
+  /// Joins the chunk to its predecessors.
+  void join(columns_type& columns, carry<columns_type>& open) {
+    detail::for_each_of(
+        [](auto& column, auto& part, auto& sum) {
+          part.out.flush(column);
+          sum.add(column, std::move(part.lead));
+        },
+        columns, parts_, open.sums);
+    if (ends_a_group_) open.write(columns, first_group_);
+    detail::for_each_of(
+        [](auto& column, auto& part, auto& sum) { sum.add(column, std::move(part.tail)); }, columns,
+        parts_, open.sums);
+  }
+
+  std::size_t heap_bytes() const {
+    std::size_t bytes = 0;
+    detail::for_each(parts_, [&](const auto& part) {
+      bytes += part.lead.heap_bytes() + part.tail.heap_bytes() + part.out.heap_bytes();
+    });
+    return bytes;
+  }
+
+ private:
+  template <class Of>
+  struct column_part {
+    partial_sum<Of> lead;  ///< the chunk's share of the first group that ends in it
+    partial_sum<Of> tail;  ///< and of the group that is open
+    output<Of, Shared> out;
+  };
+
+  template <class Visit>
+  void for_each_part(columns_type& columns, Visit visit) {
+    detail::for_each_of(visit, columns, parts_);
+  }
+
+  tuple<column_part<Column>...> parts_{};
+  std::size_t first_group_ = 0;
+  bool ends_a_group_ = false;
+};
+
+}  // namespace detail::cpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

@@ -1,0 +1,114 @@
+#pragma once
+
+// The reduction of a column that has a row of values for each item. The inner loops run along the
+// rows, so compilers vectorize them for any operator that they can see through.
+
+#include <cupola/detail/cpu/chunks.hpp>
+#include <cupola/detail/cpu/fold.hpp>
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::cpu {
+
+/// The sums so far of one group, with the same members as `scalar_sum`.
+template <class Column>
+class row_sum {
+  using sum_type = typename Column::sum_type;
+
+ public:
+  void add(Column& column, range items) {
+    if (column.shape.width == 0 || items.size() == 0) return;
+    if (!has_values_) start(column, items.first++);
+    // Several rows at a time save loading and storing the sums.
+    for (; items.size() >= 4; items.first += 4) add_rows<4>(column, items.first);
+    for (; items.size() != 0; ++items.first) add_rows<1>(column, items.first);
+  }
+
+  void add(Column& column, row_sum&& next) {
+    if (!next.has_values_) return;
+    if (has_values_) {
+      for (std::size_t i = 0; i < cells_.size(); ++i) {
+        cpu::extend(cells_[i].sum, column.op, std::move(next.cells_[i].sum));
+      }
+    } else {
+      *this = std::move(next);
+    }
+  }
+
+  template <class Output>
+  void write(Column& column, Output& out, std::size_t group) {
+    const std::size_t width = width_of(column);
+    const std::ptrdiff_t first = static_cast<std::ptrdiff_t>(group) * column.shape.out_stride;
+    if (!std::exchange(has_values_, false)) return out.write_empty(column, first, width);
+    const auto write = out.writer(column, first);
+    cell* const cells = cells_.data();
+    for (std::size_t i = 0; i < width; ++i) write(i, std::move(cells[i].sum));
+  }
+
+  template <class Output, class Batch>
+  void reduce(Column& column, Output& out, std::size_t group, const Batch batch,
+              std::size_t /*limit*/) {
+    for (std::size_t i = 0; i < batch.count; ++i) {
+      add(column, {batch.first + batch[i], batch.first + batch[i + 1]});
+      write(column, out, group + i);
+    }
+  }
+
+  std::size_t heap_bytes() const { return cells_.capacity() * sizeof(cell); }
+
+ private:
+  /// A vector of these is a plain array even for `bool`.
+  struct cell {
+    sum_type sum;
+  };
+
+  static std::size_t width_of(const Column& column) {
+    return static_cast<std::size_t>(column.shape.width);
+  }
+
+  static auto row_of(const Column& column, std::size_t item) {
+    return detail::advanced(column.values,
+                            static_cast<std::ptrdiff_t>(item) * column.shape.values_stride);
+  }
+
+  void start(const Column& column, std::size_t item) {
+    const auto row = row_of(column, item);
+    const std::size_t width = width_of(column);
+    if (cells_.empty()) {
+      cells_.reserve(width);
+      for (std::size_t i = 0; i < width; ++i) cells_.push_back({cpu::sum_at<sum_type>(row, i)});
+    } else {
+      cell* const cells = cells_.data();
+      for (std::size_t i = 0; i < width; ++i) cells[i].sum = cpu::sum_at<sum_type>(row, i);
+    }
+    has_values_ = true;
+  }
+
+  template <std::ptrdiff_t Rows>
+  CUPOLA_INLINE void add_rows(Column& column, std::size_t item) {
+    const auto row = row_of(column, item);
+    const std::ptrdiff_t width = column.shape.width;
+    const std::ptrdiff_t stride = column.shape.values_stride;
+    cell* const cells = cells_.data();
+    for (std::ptrdiff_t i = 0; i < width; ++i) {
+      sum_type sum = std::move(cells[i].sum);
+      CUPOLA_UNROLL(4)
+      for (std::ptrdiff_t down = 0; down < Rows; ++down) {
+        cpu::extend(sum, column.op,
+                    cpu::as_sum<sum_type>(detail::advanced(row, down * stride + i)));
+      }
+      cells[i].sum = std::move(sum);
+    }
+  }
+
+  std::vector<cell> cells_;
+  bool has_values_ = false;
+};
+
+}  // namespace detail::cpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

@@ -1,0 +1,102 @@
+#pragma once
+
+// The inner loops of the scans.
+
+#include <cupola/detail/cpu/batches.hpp>
+#include <cupola/detail/cpu/chunks.hpp>
+#include <cupola/detail/cpu/fold.hpp>
+
+#include <cstddef>
+#include <utility>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::cpu {
+
+/// Scans the items from some place on, and writes by `write(item, sum)`. It reads each value before
+/// it writes that item's result, so the output may be the values.
+template <class Column, class Write>
+class running_sum {
+  using sum_type = typename Column::sum_type;
+
+ public:
+  running_sum(Column& column, std::size_t first, Write write)
+      : values_(detail::advanced(column.values, first)),
+        op_(column.op),
+        init_(column.init),
+        write_(write) {}
+
+  /// Does a run's first item, and returns the sum after it.
+  CUPOLA_INLINE sum_type start(std::size_t item) const {
+    if constexpr (Column::has_init) {
+      sum_type sum = init_;
+      step(sum, item);
+      return sum;
+    } else {
+      sum_type sum = cpu::sum_at<sum_type>(values_, item);
+      write_(item, std::as_const(sum));
+      return sum;
+    }
+  }
+
+  /// Does later items of a run, and returns the sum after them.
+  CUPOLA_INLINE sum_type go_on(sum_type sum, range items) const {
+    if constexpr (std::is_floating_point_v<sum_type>) {
+      if (items.size() >= 32) {
+        for (; items.size() >= 4; items.first += 4) step_by_four(sum, items.first);
+      }
+    }
+    for (; items.first < items.last; ++items.first) step(sum, items.first);
+    return sum;
+  }
+
+  /// Does whole runs, which are counted from the same place as the items.
+  template <class Batch>
+  CUPOLA_INLINE void scan(const Batch batch) const {
+    if constexpr (std::is_same_v<Batch, uneven_batch> && is_light<sum_type>) {
+      if (batch.is_mostly_short()) return scan_short(batch);
+    }
+    for (std::size_t i = 0; i < batch.count; ++i)
+      go_on(start(batch[i]), {batch[i] + 1, batch[i + 1]});
+  }
+
+ private:
+  CUPOLA_INLINE void step(sum_type& sum, std::size_t item) const {
+    sum_type value = cpu::sum_at<sum_type>(values_, item);
+    if constexpr (Column::has_init) write_(item, std::as_const(sum));
+    cpu::extend(sum, op_, std::move(value));
+    if constexpr (!Column::has_init) write_(item, std::as_const(sum));
+  }
+
+  /// A float operation takes several cycles. Here only one in four items waits for the sum so far.
+  CUPOLA_INLINE void step_by_four(sum_type& sum, std::size_t first) const {
+    const sum_type before = sum;
+    sum_type part = cpu::sum_at<sum_type>(values_, first);
+    CUPOLA_UNROLL(4)
+    for (std::size_t i = 0; i < 4; ++i) {
+      if (i != 0) cpu::extend(part, op_, cpu::sum_at<sum_type>(values_, first + i));
+      if constexpr (Column::has_init) write_(first + i, sum);
+      cpu::extend(sum = before, op_, part);
+      if constexpr (!Column::has_init) write_(first + i, sum);
+    }
+  }
+
+  CUPOLA_INLINE void scan_short(const uneven_batch batch) const {
+    sum_type sums[uneven_batch::capacity];
+    cpu::by_levels(
+        batch, [&](std::size_t run, std::size_t item) { sums[run] = start(item); },
+        [&](std::size_t run, std::size_t item) { step(sums[run], item); },
+        [&](std::size_t run, std::size_t first, std::size_t last) {
+          go_on(sums[run], {first, last});
+        });
+  }
+
+  typename Column::values_type values_;
+  typename Column::op_type& op_;
+  typename Column::init_type init_;
+  Write write_;
+};
+
+}  // namespace detail::cpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

@@ -1,0 +1,192 @@
+#pragma once
+
+// The runs of equal keys in a chunk, in the form that the inner loops take.
+
+#include <cupola/detail/common/tuple.hpp>
+#include <cupola/detail/cpu/batches.hpp>
+#include <cupola/detail/cpu/chunks.hpp>
+#include <cupola/detail/cpu/heads.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::cpu {
+
+/// The heads of up to 64 blocks. Working on so many at a time keeps the loops long, and the keys
+/// and values in the first-level cache.
+struct window {
+  static constexpr std::size_t capacity = 64 * block_size;
+
+  block_heads blocks[64];
+  std::uint64_t occupied;  ///< bit `i` says that block `i` has heads
+
+  // The next two need a head to be there.
+
+  std::size_t first_head() const {
+    const std::size_t block = CUPOLA_LOWEST_BIT(occupied);
+    return block * block_size + CUPOLA_LOWEST_BIT(blocks[block]);
+  }
+
+  std::size_t last_head() const {
+    const std::size_t block = CUPOLA_HIGHEST_BIT(occupied);
+    return block * block_size + CUPOLA_HIGHEST_BIT(blocks[block]);
+  }
+
+  /// The distance between the heads, if it is always the same and two are in the first block, or
+  /// else 0.
+  std::size_t common_length() const {
+    const std::size_t first = CUPOLA_LOWEST_BIT(occupied);
+    const block_heads later = blocks[first] & (blocks[first] - 1);
+    if (later == 0) return 0;
+    const unsigned length = CUPOLA_LOWEST_BIT(later) - CUPOLA_LOWEST_BIT(blocks[first]);
+    // Every head but the first must have another just that far before it.
+    if ((later & ~(blocks[first] << length)) != 0) return 0;
+    for (std::size_t i = first + 1; i <= CUPOLA_HIGHEST_BIT(occupied); ++i) {
+      if ((blocks[i] & ~(blocks[i] << length | blocks[i - 1] >> (64 - length))) != 0) return 0;
+    }
+    return length;
+  }
+
+  /// Lists the heads, and returns how many there are. It may write seven more.
+  std::size_t list_heads(std::uint16_t* heads) const {
+    std::size_t count = 0;
+    for (std::uint64_t left = occupied; left != 0; left &= left - 1) {
+      const std::size_t block = CUPOLA_LOWEST_BIT(left);
+      block_heads bits = blocks[block];
+      std::uint16_t* next = heads + count;
+      count += cpu::count_heads(bits);
+      // Eight at a time, so that the number of turns is easier to predict.
+      do {
+        CUPOLA_UNROLL(8)
+        for (std::size_t i = 0; i < 8; ++i, bits &= bits - 1) {
+          const std::size_t head = CUPOLA_LOWEST_BIT(bits | block_heads{1} << 63);
+          *next++ = static_cast<std::uint16_t>(block * block_size + head);
+        }
+      } while (bits != 0);
+    }
+    return count;
+  }
+};
+
+/// Finds the heads of a chunk of a job, and keeps them.
+template <class Job>
+class chunk_runs {
+ public:
+  chunk_runs(Job& job, range items) : job_(job), items_(items) {}
+
+  /// The number of runs that begin in the chunk.
+  std::size_t count() {
+    std::size_t heads = 0;
+    for (std::size_t at = items_.first; at < items_.last; at += window::capacity) {
+      const window& part = window_at(at);
+      for (std::uint64_t left = part.occupied; left != 0; left &= left - 1) {
+        heads += cpu::count_heads(part.blocks[CUPOLA_LOWEST_BIT(left)]);
+      }
+    }
+    return heads;
+  }
+
+  /// Goes through the chunk in order, and calls:
+  ///
+  ///   add(items)      with items that belong to the open run, perhaps none;
+  ///   end_run()       when that run is over;
+  ///   whole(batch)    with runs that lie wholly in a window;
+  ///   begin_run(at)   at the head of a run that becomes the open one.
+  template <class Add, class EndRun, class Whole, class BeginRun>
+  void visit(Add add, EndRun end_run, Whole whole, BeginRun begin_run) {
+    std::size_t open = items_.first;  // the first item that is not visited yet
+    for (std::size_t at = items_.first; at < items_.last; at += window::capacity) {
+      const window& part = window_at(at);
+      if (part.occupied == 0) continue;
+      const range heads{at + part.first_head(), at + part.last_head()};
+      add(range{open, heads.first});
+      end_run();
+      if (const std::size_t length = part.common_length()) {
+        whole(even_batch<>{heads.first, heads.size() / length, length});
+      } else {
+        std::uint16_t bounds[window::capacity + 8];
+        const std::size_t runs = part.list_heads(bounds) - 1;
+        for (std::size_t i = 0; i < runs; i += uneven_batch::capacity) {
+          whole(uneven_batch{at, (std::min)(runs - i, uneven_batch::capacity), bounds + i, false});
+        }
+      }
+      begin_run(open = heads.last);
+    }
+    add(range{open, items_.last});
+  }
+
+ private:
+  using keys_type = typename decltype(Job::groups)::keys_type;
+  using equal_type = typename decltype(Job::groups)::equal_type;
+
+  /// Heads are found only as they are needed, which lets memory work while the sums are made.
+  const window& window_at(std::size_t first) {
+    const std::size_t index = (first - items_.first) / window::capacity;
+    if (index == found_) {
+      find(windows_[found_++], {first, (std::min)(first + window::capacity, items_.last)});
+    }
+    return windows_[index];
+  }
+
+  CUPOLA_NOINLINE void find(window& part, const range items) {
+    const keys_type keys = job_.groups.keys;
+    std::uint64_t occupied = 0;
+    block_heads heads = 1;
+    for (std::size_t block = 0, at = items.first; at < items.last; ++block, at += block_size) {
+      const std::size_t size = (std::min)(items.last - at, block_size);
+      if (at == 0 || size < block_size) {
+        heads = cpu::find_heads_at_edge(keys, at, size, job_.groups.equal);
+      } else {
+        prefetch_values(at);
+        const keys_type first = detail::advanced(keys, at);
+        if (heads != 0 || !surely_continues(first))
+          heads = cpu::find_heads(first, job_.groups.equal);
+      }
+      part.blocks[block] = heads;
+      occupied |= std::uint64_t{heads != 0} << block;
+    }
+    part.occupied = occupied;
+  }
+
+  /// A quick test for a block without heads, where there is one: the C library picks the widest
+  /// vectors that the CPU has, whatever the compiler's flags.
+  static bool surely_continues([[maybe_unused]] const keys_type& first) {
+    if constexpr (compares_bytes<equal_type, keys_type>) {
+      return std::memcmp(first - 1, first, block_size * sizeof *first) == 0;
+    } else {
+      return false;
+    }
+  }
+
+  /// Memory delivers several streams at once faster than one after the other.
+  CUPOLA_INLINE void prefetch_values([[maybe_unused]] std::size_t first) const {
+    detail::for_each(job_.columns, [first](const auto& column) { prefetch(column, first); });
+  }
+
+  template <class Column>
+  CUPOLA_INLINE static void prefetch([[maybe_unused]] const Column& column,
+                                     [[maybe_unused]] std::size_t first) {
+    constexpr std::size_t size = sizeof(typename Column::value_type);
+    if constexpr (std::is_pointer_v<typename Column::values_type> && !Column::has_rows &&
+                  size <= 8) {
+      CUPOLA_UNROLL(8)
+      for (std::size_t i = 0; i < block_size; i += 64 / size) {
+        CUPOLA_PREFETCH(column.values + first + i);
+      }
+    }
+  }
+
+  Job& job_;
+  range items_;
+  std::size_t found_ = 0;
+  window windows_[largest_chunk / window::capacity];
+};
+
+}  // namespace detail::cpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

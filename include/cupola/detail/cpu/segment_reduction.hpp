@@ -1,0 +1,163 @@
+#pragma once
+
+// segmented_reduce on the CPU. seq.hpp and par.hpp explain the members.
+//
+// The work is a merge of the items with the ends of the segments, and each chunk takes an equal
+// stretch of that. So neither a giant segment nor many empty ones fall to one thread.
+
+#include <cupola/detail/common/jobs.hpp>
+#include <cupola/detail/cpu/reduction.hpp>
+#include <cupola/detail/cpu/seq.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::cpu {
+
+template <class Job>
+class segment_reducer {
+  using columns_type = decltype(Job::columns);
+
+  template <bool Shared>
+  struct aggregate {
+    bool is_valid = false;
+    chunk_sums<columns_type, Shared> sums;
+
+    std::size_t heap_bytes() const { return sums.heap_bytes(); }
+  };
+
+ public:
+  static constexpr bool has_second_pass = false;
+
+  explicit segment_reducer(const Job& job)
+      : job_(job),
+        items_(job.groups.count == 0 ? range{0, 0} : range{offset(0), offset(job.groups.count)}),
+        is_valid_(items_.first <= items_.last && items_.last <= job.groups.items),
+        chunks_(is_valid_ ? items_.size() + job.groups.count : 0, 1, job.columns) {}
+
+  const chunking& chunks() const { return chunks_; }
+
+  void run_next(std::size_t chunk) {
+    auto part = reduce<false>(job_.columns, chunk);
+    join(part);
+  }
+
+  template <class LookBack>
+  auto run_early(std::size_t chunk, LookBack& /*predecessors*/) const {
+    columns_type columns = job_.columns;  // so that threads share no function object
+    return reduce<any_proxy<columns_type>>(columns, chunk);
+  }
+
+  template <bool Shared>
+  void join(aggregate<Shared>& part) {
+    is_valid_ = is_valid_ && part.is_valid;
+    if (is_valid_) part.sums.join(job_.columns, carry_);
+  }
+
+  /// Returns whether the offsets were good.
+  bool finish() const { return is_valid_; }
+
+ private:
+  /// A negative offset becomes one that is too large.
+  std::size_t offset(std::size_t i) const {
+    using offset_type = value_t<decltype(job_.groups.offsets)>;
+    return static_cast<std::size_t>(
+        static_cast<offset_type>(*detail::advanced(job_.groups.offsets, i)));
+  }
+
+  /// The number of segments that end in the first `steps` of the merge. Even for bad offsets it
+  /// never falls as `steps` grows, so no two chunks write one output.
+  std::size_t segments_within(std::size_t steps) const {
+    std::size_t low = 0;
+    for (std::size_t high = job_.groups.count; low < high;) {
+      const std::size_t middle = high - (high - low) / 2;
+      if (std::clamp(offset(middle), items_.first, items_.last) - items_.first + middle <= steps) {
+        low = middle;
+      } else {
+        high = middle - 1;
+      }
+    }
+    return low;
+  }
+
+  template <bool Shared>
+  CUPOLA_NOINLINE aggregate<Shared> reduce(columns_type& columns, std::size_t chunk) const {
+    const range steps = chunks_[chunk];
+    const range segments{segments_within(steps.first), segments_within(steps.last)};
+    const range items{items_.first + steps.first - segments.first,
+                      items_.first + steps.last - segments.last};
+    aggregate<Shared> part;
+    if (items.first > items.last) return part;
+
+    std::size_t open = items.first;  // the first item that is not summed yet
+    if (segments.size() != 0) {
+      open = offset(segments.first + 1);
+      if (open - items.first > items.size()) return part;
+      part.sums.add(columns, {items.first, open});
+      part.sums.end_group(columns, segments.first);
+    }
+    for (std::size_t at = segments.first + 1; at < segments.last; at += uneven_batch::capacity) {
+      const std::size_t count = (std::min)(segments.last - at, uneven_batch::capacity);
+      const auto reduce_batch = [&](const auto& batch) {
+        part.sums.reduce(columns, at, batch, items.last);
+        open += batch[count];
+      };
+      if (!with_batch(at, count, {open, items.last}, reduce_batch)) return part;
+    }
+    part.sums.add(columns, {open, items.last});
+    part.is_valid = true;
+    return part;
+  }
+
+  /// Calls `visit` with `count` segments from `first` on. Returns false instead, unless their
+  /// offsets rise from the start of `items` and stay within them.
+  template <class Visit>
+  bool with_batch(std::size_t first, std::size_t count, range items, Visit visit) const {
+    using bits =
+        integer_t<(std::max)(sizeof(value_t<decltype(job_.groups.offsets)>), std::size_t{4}),
+                  false>;
+    if (offset(first + count) - items.first > items.size()) return false;
+    // These loops only gather what they see, so that they are vectorized.
+    std::uint16_t bounds[uneven_batch::capacity + 1];
+    bits seen = 0;
+    for (std::size_t i = 0; i <= count; ++i) {
+      const auto bound = static_cast<bits>(offset(first + i) - items.first);
+      bounds[i] = static_cast<std::uint16_t>(bound);
+      seen |= bound;
+    }
+    std::uint16_t falls = 0;
+    std::uint16_t empty = 0;
+    std::uint16_t uneven = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto length = static_cast<std::uint16_t>(bounds[i + 1] - bounds[i]);
+      falls |= static_cast<std::uint16_t>(bounds[i + 1] < bounds[i]);
+      empty |= static_cast<std::uint16_t>(length == 0);
+      uneven |= static_cast<std::uint16_t>(length ^ bounds[1]);
+    }
+    if (seen > 0xffff || falls != 0) return false;
+    if (uneven != 0) {
+      visit(uneven_batch{items.first, count, bounds, empty != 0});
+    } else {
+      visit(even_batch<>{items.first, count, bounds[1]});
+    }
+    return true;
+  }
+
+  Job job_;
+  range items_;
+  bool is_valid_;
+  chunking chunks_;
+  carry<columns_type> carry_;
+};
+
+template <class Where, class... Parts>
+bool run(Where /*where*/, const segment_reduction<Parts...>& job) {
+  return driver<Where>::run(segment_reducer(job));
+}
+
+}  // namespace detail::cpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
