@@ -54,7 +54,7 @@ function(add_misuse_tests source)
 endfunction()
 
 add_subdirectory(atomic)
-add_subdirectory(by_key)
+add_subdirectory(grouped)
 add_subdirectory(runtime)
 add_subdirectory(build)
 

@@ -1,6 +1,6 @@
 // The GPU back end on Thrust's containers and iterators, and on unusual types.
 
-#include "by_key/reference.hpp"
+#include "grouped/reference.hpp"
 #include "support/gpu.hpp"
 
 #include <cupola/reduce_by_key.cuh>
@@ -18,7 +18,7 @@
 #include <algorithm>
 #include <cstdint>
 
-namespace by_key_test {
+namespace grouped_test {
 
 using support::buffer;
 constexpr cudaStream_t default_stream = nullptr;
@@ -196,4 +196,4 @@ TEST_CASE("a __device__ lambda adds doubles as doubles") {
   CHECK(sum.read()[0] == 0.75);
 }
 
-}  // namespace by_key_test
+}  // namespace grouped_test

@@ -6,7 +6,7 @@
 
 #include <tuple>
 
-namespace by_key_test {
+namespace grouped_test {
 
 struct on_the_gpu {
   template <class T>
@@ -31,6 +31,6 @@ struct on_the_gpu {
 
 using back_ends = std::tuple<on_the_gpu>;
 
-}  // namespace by_key_test
+}  // namespace grouped_test
 
-#include "by_key/conformance.hpp"
+#include "grouped/conformance.hpp"

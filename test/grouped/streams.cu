@@ -1,6 +1,6 @@
 // The asynchronous forms: blocking, capture, scratch memory, and calls side by side.
 
-#include "by_key/reference.hpp"
+#include "grouped/reference.hpp"
 #include "support/gpu.hpp"
 #include "support/process.hpp"
 
@@ -14,7 +14,7 @@
 #include <cstdio>
 #include <thread>
 
-namespace by_key_test {
+namespace grouped_test {
 
 using Catch::Matchers::ContainsSubstring;
 using support::buffer;
@@ -292,4 +292,4 @@ TEST_CASE("with no memory left a call throws before it writes, and a later one w
   CHECK_THAT(result.output, ContainsSubstring("cudaErrorMemoryAllocation"));
 }
 
-}  // namespace by_key_test
+}  // namespace grouped_test

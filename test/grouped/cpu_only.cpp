@@ -18,7 +18,7 @@
 #include <tuple>
 #include <vector>
 
-namespace by_key_test {
+namespace grouped_test {
 
 template <class Work>
 auto on_threads(int threads, Work work) {
@@ -51,11 +51,11 @@ struct on_the_cpu {
 
 using back_ends = std::tuple<on_the_cpu<cupola::seq_t>, on_the_cpu<cupola::par_t>>;
 
-}  // namespace by_key_test
+}  // namespace grouped_test
 
-#include "by_key/conformance.hpp"
+#include "grouped/conformance.hpp"
 
-namespace by_key_test {
+namespace grouped_test {
 
 using cupola::accumulator_t;
 
@@ -307,4 +307,4 @@ TEST_CASE("an output inside an input is caught through the iterators of vectors 
                     Catch::Matchers::ContainsSubstring("values_out starts inside an input"));
 }
 
-}  // namespace by_key_test
+}  // namespace grouped_test
