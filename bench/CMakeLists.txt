@@ -3,11 +3,16 @@ add_compile_definitions(NDEBUG)
 set(CMAKE_CXX_FLAGS_RELEASE -O3)
 set(CMAKE_CUDA_FLAGS_RELEASE -O3)
 
-foreach(source atomics.cu tally.cu by_key_gpu.cu runtime.cpp atomics_cpu.cpp)
+foreach(source atomics.cu tally.cu runtime.cpp atomics_cpu.cpp)
   cmake_path(GET source STEM name)
   add_executable(bench_${name} ${source})
   target_link_libraries(bench_${name} PRIVATE with_cuda)
 endforeach()
+add_executable(bench_grouped_gpu grouped/main.cu grouped/reduce_by_key.cu grouped/lengths_and_scans.cu
+  grouped/segments.cu grouped/shapes.cu)
+target_include_directories(bench_grouped_gpu PRIVATE .)
+target_link_libraries(bench_grouped_gpu PRIVATE with_cuda)
+
 set_target_properties(bench_atomics_cpu PROPERTIES CXX_STANDARD 20)  # for std::atomic_ref
 
 add_executable(bench_by_key_cpu by_key_cpu.cpp)

@@ -4,6 +4,12 @@
 
 #include <cupola/detail/compiler.hpp>
 
+#ifndef CUPOLA_LANE
+#define CUPOLA_LANE 48
+#endif
+#ifndef CUPOLA_BATCH
+#define CUPOLA_BATCH 8
+#endif
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {

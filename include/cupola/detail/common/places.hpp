@@ -22,6 +22,8 @@ inline constexpr bool is_cpu = std::is_same_v<Where, seq_t> || std::is_same_v<Wh
 
 /// How the CPU takes iterators and functions.
 struct on_host {
+  static constexpr bool has_memory = true;
+
   template <class Iterator>
   static auto unwrap(const Iterator& iterator) {
     return detail::unwrap(iterator);

@@ -62,6 +62,8 @@ template <template <class, class> class Iterator, class Pointer, class T>
 inline constexpr bool is_of_host_vector<Iterator<Pointer, std::vector<T>>> = true;
 
 struct on_device {
+  static constexpr bool has_memory = true;
+
   /// It also unwraps the iterators and pointers of Thrust and libcu++.
   template <class Iterator>
   static auto unwrap(const Iterator& iterator) {
@@ -98,6 +100,11 @@ struct on_device {
       static_cast<void>(detail::check_guess<Op, Sum>);
     }
   }
+};
+
+/// The same, for a call that only asks about sizes. Its pointers may be null, or all the same.
+struct on_sizes : on_device {
+  static constexpr bool has_memory = false;
 };
 
 }  // namespace detail

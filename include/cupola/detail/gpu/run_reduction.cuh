@@ -34,7 +34,6 @@ struct write_runs {
 
   CountOut count_out;
 
-  /// A head writes its own key, and the result of the run that it ends.
   template <class Job, class Stretch, class Sums>
   CUPOLA_DEVICE void write(Job& job, const Stretch& staged, const stretch_of_runs<Sums>& mine) const {
     constexpr int round_size = Stretch::round_size;
@@ -53,17 +52,21 @@ struct write_runs {
       const int count = gpu::list_heads<Stretch::items>(heads & gpu::items_before<Stretch::items>(size), places);
       staged.sum_between_heads(job.columns, round, heads);
 
+      // The first head ends the run that reaches into the round.
+      const int first = count != 0 ? places[0] : size;
+      if (first != 0) carry = op(carry, staged.sums_between(0, first));
+      if (count == 0) continue;
+      if (lane_id() == 0 && runs != 0) gpu::write_results(job.columns, runs - 1, carry);
+
+      const auto keys_out = detail::advanced(job.keys_out, runs);
+      auto columns = gpu::with_outputs_at(job.columns, runs);
 #pragma unroll 2
       for (int i = lane_id(); i < count; i += warp_size) {
         const int place = places[i];
-        const std::uint64_t run = runs + static_cast<unsigned>(i);
-        detail::write(detail::advanced(job.keys_out, run), key(staged.keys(round)[place]));
-        Sums sums = staged.sums_between(i != 0 ? places[i - 1] : 0, (::max)(place, 1));
-        if (i == 0) sums = place != 0 ? op(carry, sums) : carry;
-        if (run != 0) gpu::write_results(job.columns, run - 1, sums);
+        detail::write(detail::advanced(keys_out, i), key(staged.keys(round)[place]));
+        if (i + 1 < count) gpu::write_results(columns, i, staged.sums_between(place, places[i + 1]));
       }
-      const Sums tail = staged.sums_between(count != 0 ? places[count - 1] : 0, size);
-      carry = count != 0 ? tail : op(carry, tail);
+      carry = staged.sums_between(places[count - 1], size);
       runs += static_cast<unsigned>(count);
       __syncwarp();
     }
@@ -74,24 +77,25 @@ struct write_runs {
   }
 };
 
-template <class Job, class CountOut>
-using run_reduction_plan = runs_plan<decltype(gpu::without_rows(std::declval<Job>())), write_runs<CountOut>>;
-
 template <class Runs, class Columns, class KeysOut>
-CUPOLA_HIDDEN std::size_t scratch_size(const run_reduction<Runs, Columns, KeysOut>& job) {
-  using plan = run_reduction_plan<decltype(job), std::uint64_t*>;
-  return (plan::most_needs(job.groups.size) + gpu::needs_of_rows(job)).size();
-}
+struct CUPOLA_HIDDEN algorithm<run_reduction<Runs, Columns, KeysOut>> {
+  using job_type = run_reduction<Runs, Columns, KeysOut>;
+  template <class CountOut>
+  using plan_type = runs_plan<run_reduction<Runs, scalar_columns_t<Columns>, KeysOut>, write_runs<CountOut>>;
 
-template <class Runs, class Columns, class KeysOut, class CountOut>
-CUPOLA_HIDDEN void enqueue(const call& on, const run_reduction<Runs, Columns, KeysOut>& job,
-                           const CountOut& count_out) {
-  if (job.groups.size == 0) return gpu::enqueue_zero(on, count_out);
-  const run_reduction_plan<decltype(job), CountOut> plan(job.groups.size);
-  workspace memory(on, plan.needs() + gpu::needs_of_rows(job));
-  plan.enqueue(memory, gpu::without_rows(job), {count_out});
-  gpu::enqueue_rows(memory, job);
-}
+  static scratch_needs most_needs(const job_type& job) {
+    return plan_type<no_count>::most_needs(job.groups.size) + gpu::needs_of_rows(job.groups, job.columns);
+  }
+
+  template <class CountOut>
+  static void enqueue(workspace& memory, const job_type& job, const CountOut& count_out) {
+    if (job.groups.size == 0) return gpu::enqueue_zero(memory, count_out);
+    const plan_type<CountOut> plan(job.groups.size);
+    memory.reserve(plan.needs() + gpu::needs_of_rows(job.groups, job.columns));
+    plan.enqueue(memory, {job.groups, gpu::scalar_columns(job.columns), job.keys_out}, {count_out});
+    gpu::enqueue_rows(memory.stream(), memory.plain(), job.groups, job.columns);
+  }
+};
 
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI

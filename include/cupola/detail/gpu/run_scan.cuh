@@ -68,17 +68,19 @@ struct write_running_sums {
 };
 
 template <class Runs, class Columns>
-CUPOLA_HIDDEN std::size_t scratch_size(const run_scan<Runs, Columns>& job) {
-  return runs_plan<run_scan<Runs, Columns>, write_running_sums>::most_needs(job.groups.size).size();
-}
+struct CUPOLA_HIDDEN algorithm<run_scan<Runs, Columns>> {
+  using job_type = run_scan<Runs, Columns>;
+  using plan_type = runs_plan<job_type, write_running_sums>;
 
-template <class Runs, class Columns>
-CUPOLA_HIDDEN void enqueue(const call& on, const run_scan<Runs, Columns>& job, no_count /*count_out*/) {
-  if (job.groups.size == 0) return;
-  const runs_plan<run_scan<Runs, Columns>, write_running_sums> plan(job.groups.size);
-  workspace memory(on, plan.needs());
-  plan.enqueue(memory, job, {});
-}
+  static scratch_needs most_needs(const job_type& job) { return plan_type::most_needs(job.groups.size); }
+
+  static void enqueue(workspace& memory, const job_type& job, no_count /*count_out*/) {
+    if (job.groups.size == 0) return;
+    const plan_type plan(job.groups.size);
+    memory.reserve(plan.needs());
+    plan.enqueue(memory, job, {});
+  }
+};
 
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI

@@ -3,8 +3,8 @@
 // The kernel for groups that are runs of keys: one pass, with a tile of the input for each block.
 // An `Output` says what is written.
 
+#include <cupola/detail/gpu/call.cuh>
 #include <cupola/detail/gpu/heads.cuh>
-#include <cupola/detail/gpu/launch.cuh>
 #include <cupola/detail/gpu/look_back.cuh>
 #include <cupola/detail/gpu/stretch.cuh>
 
@@ -33,7 +33,8 @@ struct runs_kernel {
   using stretch_type =
       stretch<typename decltype(Job::groups)::key_type, columns, Output::template result>;
   using limits = block_limits<stretch_type, sums>;
-  using states = tile_states<unsigned, sums>;
+  static constexpr int threads = limits::warps * warp_size;
+  static constexpr int resident = limits::resident;
 
   Job job;
   Output output;
@@ -41,7 +42,9 @@ struct runs_kernel {
   int ahead;   ///< how many items to prefetch ahead, or 0
   int early; //KNOB
 
-  CUPOLA_DEVICE void operator()(const states& tiles) {
+  tile_states<unsigned, sums> states{};
+
+  CUPOLA_DEVICE void operator()() {
     constexpr int items = stretch_type::items;
     constexpr int round_size = stretch_type::round_size;
     auto& [total, keys, equal] = job.groups;
@@ -49,7 +52,7 @@ struct runs_kernel {
     const int tile_items = static_cast<int>(blockDim.x) / warp_size * warp_items;
 
     // Take a tile. The last may need only some of its warps.
-    const std::uint64_t tile = tiles.draw_tile();
+    const std::uint64_t tile = states.draw_tile();
     const std::uint64_t left = total - tile * static_cast<unsigned>(tile_items);
     const bool has_successor = left > static_cast<unsigned>(tile_items);
     const int tile_size = has_successor ? tile_items : static_cast<int>(left);
@@ -95,7 +98,7 @@ struct runs_kernel {
     }
 
     const auto prefix =
-        gpu::look_back<limits::warps>(tiles, at, {detail::sum_warp(count), tail.sum}, op);
+        gpu::look_back<limits::warps>(states, at, {detail::sum_warp(count), tail.sum}, op);
     output.write(job, staged,
                  stretch_of_runs<sums>{first, size, rounds_with_heads,
                                        !has_successor && at.warp + 1 == at.warps, prefix});

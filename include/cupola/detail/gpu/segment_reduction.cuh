@@ -5,7 +5,7 @@
 // part, and it looks back for that one at the very end.
 
 #include <cupola/detail/common/jobs.hpp>
-#include <cupola/detail/gpu/launch.cuh>
+#include <cupola/detail/gpu/call.cuh>
 #include <cupola/detail/gpu/look_back.cuh>
 #include <cupola/detail/gpu/merge_path.cuh>
 #include <cupola/detail/gpu/rows.cuh>
@@ -199,22 +199,24 @@ template <class Job, class CountOut>
 struct segments_kernel {
   using walk = segment_walk<Job>;
   using limits = block_limits<typename walk::stretch_type, typename walk::sums>;
-  using states = tile_states<std::uint64_t, typename walk::sums>;
+  static constexpr int threads = limits::warps * warp_size;
+  static constexpr int resident = limits::resident;
 
   Job job;
   CountOut bad_out;
   int rounds;  ///< that a warp stages at a time
   unsigned tiles;
+  tile_states<std::uint64_t, typename walk::sums> states{};
 
-  CUPOLA_DEVICE void operator()(const states& all) {
-    const std::uint64_t tile = all.draw_tile();
+  CUPOLA_DEVICE void operator()() {
+    const std::uint64_t tile = states.draw_tile();
     const unsigned warps = blockDim.x / warp_size;
     const warp_place at{tile, tile + 1 != tiles, gpu::warp_id(), static_cast<int>(warps)};
     walk part(job, {at.warp, rounds}, tile * warps + static_cast<unsigned>(at.warp), std::uint64_t{tiles} * warps);
     part.run(rounds);
 
     const auto mine = part.summary();
-    const auto prefix = gpu::look_back<limits::warps>(all, at, mine, part.op());
+    const auto prefix = gpu::look_back<limits::warps>(states, at, mine, part.op());
     part.finish(tile == 0 && at.warp == 0 ? walk::sums::none() : prefix.tail);
     if (!at.has_successor && threadIdx.x + 1 == blockDim.x) {
       gpu::check_writes<std::uint64_t>(bad_out);
@@ -234,7 +236,10 @@ class CUPOLA_HIDDEN segments_plan {
   explicit segments_plan(const decltype(Job::groups)& groups) {
     const std::size_t rounds = rounds_of(groups);
     warps_ = static_cast<int>((std::min<std::size_t>)(rounds, limits::warps));
-    if (rounds <= std::size_t{limits::warps}) return;
+    if (rounds <= 2 * std::size_t{limits::warps}) {  // a lone tile waits for nobody
+      rounds_ = (std::min)(2, limits::rounds_within(limits::shared_bytes, warps_));
+      return;
+    }
     const tuning tuned = gpu::current_tuning();
     warps_ = (std::min)(8, limits::warps);
     rounds_ = limits::rounds_within(stretch_type::gathers ? 0 : tuned.segment_bytes, warps_);
@@ -267,26 +272,28 @@ class CUPOLA_HIDDEN segments_plan {
   int rounds_ = 1;
 };
 
-template <class Job, class CountOut>
-using segment_reduction_plan = segments_plan<decltype(gpu::without_rows(std::declval<Job>())), CountOut>;
-
 template <class Segments, class Columns>
-CUPOLA_HIDDEN std::size_t scratch_size(const segment_reduction<Segments, Columns>& job) {
-  using plan = segment_reduction_plan<decltype(job), std::uint64_t*>;
-  return (plan::most_needs(job.groups) + gpu::needs_of_rows(job)).size();
-}
+struct CUPOLA_HIDDEN algorithm<segment_reduction<Segments, Columns>> {
+  using job_type = segment_reduction<Segments, Columns>;
+  template <class CountOut>
+  using plan_type = segments_plan<segment_reduction<Segments, scalar_columns_t<Columns>>, CountOut>;
 
-template <class Segments, class Columns, class CountOut>
-CUPOLA_HIDDEN void enqueue(const call& on, const segment_reduction<Segments, Columns>& job,
-                           const CountOut& bad_out) {
-  if (job.groups.count == 0) return gpu::enqueue_zero(on, bad_out);
-  const segment_reduction_plan<decltype(job), CountOut> plan(job.groups);
-  workspace memory(on, plan.needs() + gpu::needs_of_rows(job));
-  // Where all columns are rows, this pass only checks the offsets.
-  const auto scalar = gpu::without_rows(job);
-  if (decltype(scalar.columns)::size != 0 || gpu::is_wanted(bad_out)) plan.enqueue(memory, scalar, bad_out);
-  gpu::enqueue_rows(memory, job);
-}
+  static scratch_needs most_needs(const job_type& job) {
+    return plan_type<no_count>::most_needs(job.groups) + gpu::needs_of_rows(job.groups, job.columns);
+  }
+
+  template <class CountOut>
+  static void enqueue(workspace& memory, const job_type& job, const CountOut& bad_out) {
+    if (job.groups.count == 0) return gpu::enqueue_zero(memory, bad_out);
+    const plan_type<CountOut> plan(job.groups);
+    memory.reserve(plan.needs() + gpu::needs_of_rows(job.groups, job.columns));
+    // Where all columns have rows, this pass only checks the offsets.
+    if constexpr (scalar_columns_t<Columns>::size != 0 || is_wanted<CountOut>) {
+      plan.enqueue(memory, {job.groups, gpu::scalar_columns(job.columns)}, bad_out);
+    }
+    gpu::enqueue_rows(memory.stream(), memory.plain(), job.groups, job.columns);
+  }
+};
 
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI

@@ -188,10 +188,10 @@ template <class Stretch, class Sums>
 struct block_limits {
   /// What a block may have without asking for more, less some for the look-back.
   static constexpr int shared_bytes = 47 * 1024 - 3 * int{sizeof(Sums)};
-  static constexpr int warps =
-      std::clamp(shared_bytes / (Stretch::bytes(1) + int{sizeof(Sums)} + 16), 1, sizeof(Sums) <= 32 ? 16 : 8);
+  static constexpr int fitting = shared_bytes / (Stretch::bytes(1) + int{sizeof(Sums)} + 16);
+  static constexpr int warps = fitting >= 16 && sizeof(Sums) <= 16 ? 16 : fitting >= 8 ? 8 : fitting >= 4 ? 4 : fitting >= 2 ? 2 : 1;
   /// Caps the registers at 64, unless the sums alone would take most of those.
-  static constexpr int resident = sizeof(Sums) <= 16 ? 32 / warps : sizeof(Sums) <= 64 ? 16 / warps : 1;
+  static constexpr int resident = (std::min)(sizeof(Sums) <= 16 ? 32 / warps : sizeof(Sums) <= 64 ? 16 / warps : 1, 4);
 
   /// The most rounds for each of `count` warps within `budget` bytes, but at least one.
   static constexpr int rounds_within(int budget, int count) {

@@ -78,9 +78,18 @@ struct sums_of<tuple<Column...>> {
 template <class Columns>
 using sums_t = typename sums_of<Columns>::type;
 
-/// Writes a group's result in each column.
+/// The columns with their outputs moved on to `group`, so that later indices are small.
 template <class Columns>
-CUPOLA_DEVICE void write_results(Columns& columns, [[maybe_unused]] std::uint64_t group, sums_t<Columns> sums) {
+CUPOLA_DEVICE Columns with_outputs_at(const Columns& columns, [[maybe_unused]] std::uint64_t group) {
+  return gpu::make_each<Columns>([&](auto i) {
+    const auto& from = gpu::at(columns, i);
+    return std::decay_t<decltype(from)>{from.values, detail::advanced(from.out, group), from.op, from.init, from.shape};
+  });
+}
+
+/// Writes a group's result in each column.
+template <class Columns, class Index>
+CUPOLA_DEVICE void write_results(Columns& columns, [[maybe_unused]] Index group, sums_t<Columns> sums) {
   gpu::visit_each<Columns>([&](auto i) {
     using sum = std::decay_t<decltype(gpu::at(sums, i))>;
     gpu::check_writes<sum>(gpu::at(columns, i).out);

@@ -1,134 +1,166 @@
 #pragma once
 
-// Scratch memory that outlives a call. Allocating and clearing it each time would take longer than
-// reducing a million items does.
+// The scratch memory of one call, from whichever source suits it.
 
-#include <cupola/detail/runtime/capture.hpp>
-#include <cupola/detail/runtime/context.hpp>
-#include <cupola/error.hpp>
+#include <cupola/detail/common/errors.hpp>
+#include <cupola/detail/gpu/memory_cache.hpp>
+#include <cupola/memory.hpp>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <list>
-#include <mutex>
+#include <string>
 #include <utility>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
-namespace detail::by_key {
+namespace detail::gpu {
 
-/// No call needs more, however long its input.
-inline constexpr std::size_t most_scratch = std::size_t{1} << 20;
+/// Scratch memory has two parts. The look-back's records carry tags, so that they need not be
+/// cleared between calls, and nothing else may be written among them.
+struct scratch_needs {
+  static constexpr std::size_t alignment = 256;
+  static constexpr std::size_t most_tagged = 640 << 10;
+  /// Up to here the two fit a kept block.
+  static constexpr std::size_t modest_plain = kept_block::size - most_tagged - 2 * alignment;
 
-/// The sole use of a workspace while work is enqueued on a stream of the current context. A context
-/// has as many workspaces as it has had streams reducing at once, and frees them when it ends.
-class workspace_lease {
- public:
-  explicit workspace_lease(cudaStream_t stream) : stream_(stream) {
-    // Unlike handles, these numbers are never used twice, not even after cudaDeviceReset.
-    workspace wanted;
-    check(cudaStreamGetId(stream, &wanted.stream), "cudaStreamGetId");
-    driver().get_id(current_context(), &wanted.context);
+  std::size_t tagged = 0;
+  std::size_t plain = 0;
 
-    const std::lock_guard<std::mutex> lock(shelf().mutex);
-    std::list<workspace>& all = shelf().workspaces;
-    auto found = std::find_if(all.begin(), all.end(), [&](const workspace& w) {
-      return w.context == wanted.context && w.stream == wanted.stream;
-    });
-    if (found == all.end()) {
-      const relaxed_capture relaxed;
-      found = std::find_if(all.begin(), all.end(), [&](const workspace& w) {
-        return w.context == wanted.context &&
-               (w.last_use == nullptr || is_done(cudaEventQuery(w.last_use), "cudaEventQuery"));
-      });
-      if (found == all.end()) found = all.insert(all.end(), wanted);
-      found->stream = wanted.stream;
-    }
-    held_.splice(held_.end(), all, found);
+  static constexpr std::size_t aligned(std::size_t size) {
+    return (size + alignment - 1) / alignment * alignment;
   }
 
-  workspace_lease(const workspace_lease&) = delete;
-  workspace_lease& operator=(const workspace_lease&) = delete;
+  /// Enough at any address. It is never 0, which some callers take to mean that they need not call.
+  std::size_t size() const { return alignment + aligned(tagged) + plain; }
 
-  ~workspace_lease() {
-    if (in_use_) {
-      const cudaError_t status = cudaEventRecord(mine().last_use, stream_);
-      forget(status);
-      if (status != cudaSuccess) return;  // nobody could tell when it is free
-    }
-    const std::lock_guard<std::mutex> lock(shelf().mutex);
-    shelf().workspaces.splice(shelf().workspaces.begin(), held_);
+  /// Launches take turns in the tagged part.
+  friend scratch_needs operator+(const scratch_needs& a, const scratch_needs& b) {
+    return {(std::max)(a.tagged, b.tagged), aligned(a.plain) + b.plain};
   }
-
-  /// `most_scratch` bytes of device memory, for work that is about to be enqueued.
-  void* memory() {
-    if (mine().last_use == nullptr) {
-      check(cudaEventCreateWithFlags(&mine().last_use, cudaEventDisableTiming),
-            "cudaEventCreateWithFlags");
-    }
-    if (mine().memory == nullptr) {
-      const relaxed_capture relaxed;
-      check(cudaMalloc(&mine().memory, most_scratch),
-            "cudaMalloc of scratch for cupola::reduce_by_key");
-    }
-    in_use_ = true;
-    return mine().memory;
-  }
-
-  /// The first of `count` consecutive tags, none of which occurs in the memory.
-  std::uint16_t take_tags(std::uint64_t count) {
-    if (mine().next_tag + count > tag_limit) {
-      check(cudaMemsetAsync(memory(), 0, most_scratch, stream_), "cudaMemsetAsync");
-      mine().next_tag = 1;
-    }
-    return static_cast<std::uint16_t>(std::exchange(mine().next_tag, mine().next_tag + count));
-  }
-
-  /// Host memory for a kernel to write to, which saves a copy.
-  std::uint64_t* count() {
-    if (mine().count == nullptr) {
-      const relaxed_capture relaxed;
-      check(cudaHostAlloc(reinterpret_cast<void**>(&mine().count), sizeof(std::uint64_t),
-                          cudaHostAllocMapped),
-            "cudaHostAlloc");
-    }
-    return mine().count;
-  }
-
-  /// Says that the stream has finished with the workspace.
-  void finished() { in_use_ = false; }
-
- private:
-  static constexpr std::uint64_t tag_limit = 1 << 16;
-
-  struct workspace {
-    unsigned long long context = 0;
-    unsigned long long stream = 0;  // the last to use it, which need not wait for itself
-    cudaEvent_t last_use = nullptr;
-    void* memory = nullptr;
-    std::uint64_t* count = nullptr;
-    std::uint64_t next_tag = tag_limit;
-  };
-
-  struct idle_workspaces {
-    std::mutex mutex;
-    std::list<workspace> workspaces;
-  };
-
-  // Never destroyed, so that the destructors of a user's statics can still reduce.
-  static idle_workspaces& shelf() {
-    static auto* const instance = new idle_workspaces;
-    return *instance;
-  }
-
-  workspace& mine() { return held_.front(); }
-
-  cudaStream_t stream_;
-  std::list<workspace> held_;
-  bool in_use_ = false;
 };
 
-}  // namespace detail::by_key
+/// It lives while the call's work is enqueued on a stream of the current context.
+class CUPOLA_HIDDEN workspace {
+ public:
+  workspace(cudaStream_t stream, const memory_source& source) : stream_(stream), source_(source) {}
+
+  workspace(const workspace&) = delete;
+  workspace& operator=(const workspace&) = delete;
+
+  ~workspace() {
+    if (!block_.empty()) cache().return_block(block_, is_done_ ? nullptr : &stream_);
+    if (word_ != nullptr) cache().return_word(word_);
+    if (allocated_ == nullptr) return;
+    if (source_.use_ != nullptr) {
+      source_.use_(source_.object_, stream_, allocated_, size_);
+    } else {
+      detail::forget(free_(allocated_, stream_));
+    }
+  }
+
+  cudaStream_t stream() const { return stream_; }
+
+  /// Refuses the caller's bytes if they are fewer than `needed()`.
+  template <class Needed>
+  void check_bytes(const char* algorithm, Needed needed) const {
+    if (!source_.is_bytes_ || source_.size_ >= needed()) return;
+    detail::refuse(algorithm, std::to_string(source_.size_) + " bytes of scratch, where " +
+                                  std::to_string(needed()) + " are needed");
+  }
+
+  /// Gets the memory. Call it once, before anything is enqueued.
+  void reserve(const scratch_needs& needs) {
+    if (needs.tagged == 0 && needs.plain == 0) return;
+    const bool is_modest = needs.plain <= scratch_needs::modest_plain;
+    size_ = needs.size();
+    void* memory = source_.object_;
+    if (source_.use_ != nullptr) {
+      memory = allocated_ = source_.use_(source_.object_, stream_, nullptr, size_);
+    } else if (!source_.is_bytes_) {
+      const bool is_captured = detail::is_capturing(stream_);
+      if (is_modest && !is_captured) return borrow_block();
+      memory = is_modest ? cache().take_for_graph(stream_, size_) : allocate(is_captured);
+    }
+    const auto address = reinterpret_cast<std::uintptr_t>(memory);
+    tagged_ = static_cast<char*>(memory) + (scratch_needs::aligned(address) - address);
+    tagged_size_ = scratch_needs::aligned(needs.tagged);
+  }
+
+  char* tagged() const { return tagged_; }
+  char* plain() const { return tagged_ + tagged_size_; }
+
+  /// The first of `count` consecutive tags, none of which occurs in the tagged part.
+  std::uint16_t take_tags(std::uint64_t count) {
+    std::uint64_t& next = block_.empty() ? next_tag_ : block_.front().next_tag;
+    if (next == 0 || next + count > 1 << 16) {
+      cupola::check(cudaMemsetAsync(tagged_, 0, tagged_size_, stream_), "cudaMemsetAsync");
+      next = 1;
+    }
+    return static_cast<std::uint16_t>(std::exchange(next, next + count));
+  }
+
+  /// A word that a kernel can write, and the host can read after `wait`.
+  std::uint64_t* word() {
+    if (word_ == nullptr) word_ = cache().take_word();
+    return word_;
+  }
+
+  void wait() {
+    const relaxed_capture relaxed;
+    cupola::check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
+    is_done_ = true;
+  }
+
+ private:
+  memory_cache& cache() {
+    if (cache_ == nullptr) cache_ = &memory_cache::of(stream_);
+    return *cache_;
+  }
+
+  void borrow_block() {
+    block_ = cache().take_block(stream_);
+    tagged_ = static_cast<char*>(block_.front().memory);
+    tagged_size_ = scratch_needs::most_tagged;
+  }
+
+  /// More than a block comes from a memory pool, where the device has those.
+  void* allocate(bool is_captured) {
+    const device here = device::current();
+    if (!here.attr(device::attrs::memory_pools_supported)) {
+      if (is_captured) return cache().take_for_graph(stream_, size_);
+      free_ = [](void* memory, cudaStream_t /*stream*/) {
+        const relaxed_capture relaxed;
+        return cudaFree(memory);  // waits for the device
+      };
+      return allocated_ = cache().allocate(size_);
+    }
+    const relaxed_capture relaxed;
+    cupola::check(is_captured ? cudaMallocAsync(&allocated_, size_, stream_)
+                              : cudaMallocFromPoolAsync(&allocated_, size_,
+                                                        cache().pool_for(here.get(), size_), stream_),
+                  "cudaMallocAsync of cupola's scratch memory");
+    free_ = [](void* memory, cudaStream_t stream) {
+      const relaxed_capture also_relaxed;
+      return cudaFreeAsync(memory, stream);
+    };
+    return allocated_;
+  }
+
+  cudaStream_t stream_;
+  memory_source source_;
+  memory_cache* cache_ = nullptr;
+  memory_cache::lease block_;
+  std::uint64_t* word_ = nullptr;
+  void* allocated_ = nullptr;
+  cudaError_t (*free_)(void*, cudaStream_t) = nullptr;
+  std::size_t size_ = 0;
+  char* tagged_ = nullptr;
+  std::size_t tagged_size_ = 0;
+  std::uint64_t next_tag_ = 0;
+  bool is_done_ = false;
+};
+
+}  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

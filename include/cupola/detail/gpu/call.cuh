@@ -1,0 +1,108 @@
+#pragma once
+
+// What every call on a stream does around its kernels.
+
+#include <cupola/detail/common/checks.hpp>
+#include <cupola/detail/gpu/launch.cuh>
+#include <cupola/detail/gpu/place.cuh>
+#include <cupola/memory.hpp>
+#include <cupola/stream.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <string>
+#include <type_traits>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::gpu {
+
+/// Each kind of job specializes this, with two functions:
+///
+///     static scratch_needs most_needs(job);              // for any input up to its size
+///     static void enqueue(workspace&, job, count_out);   // of runs, or of bad offsets or indices
+template <class Job>
+struct algorithm;
+
+/// Takes a count that nobody has asked for.
+struct no_count {
+  using iterator_category = std::random_access_iterator_tag;
+  using value_type = void;
+  using difference_type = std::ptrdiff_t;
+  using pointer = void;
+  using reference = refused;
+
+  CUPOLA_HOST_DEVICE refused operator*() const { return {}; }
+  CUPOLA_HOST_DEVICE no_count operator+(difference_type /*count*/) const { return {}; }
+};
+
+template <class CountOut>
+inline constexpr bool is_wanted = !std::is_same_v<CountOut, no_count>;
+
+/// The place for an asynchronous call's count, which may be up to `most`.
+template <class CountOut>
+auto checked_count_out(const char* name, const CountOut& count_out, std::size_t most) {
+  const auto place = on_device::unwrap(count_out);
+  static_assert(!is_floating<value_t<CountOut>>, "cupola: count_out must point to an integer");
+  if constexpr (std::is_pointer_v<decltype(on_device::unwrap(count_out))>) {
+    if (place == nullptr) detail::refuse(name, "count_out is null");
+  }
+  detail::check_count_fits<CountOut>(name, "count_out", most);
+  return place;
+}
+
+template <class CountOut>
+struct write_zero {
+  static constexpr int threads = 1;
+  static constexpr int resident = 1;
+
+  CountOut count_out;
+
+  CUPOLA_DEVICE void operator()() const { detail::write(count_out, std::uint64_t{0}); }
+};
+
+/// All that an empty job has to do.
+template <class CountOut>
+CUPOLA_HIDDEN void enqueue_zero([[maybe_unused]] const workspace& memory,
+                                [[maybe_unused]] const CountOut& count_out) {
+  if constexpr (is_wanted<CountOut>) gpu::launch(memory.stream(), write_zero<CountOut>{count_out}, 1);
+}
+
+template <class Job>
+CUPOLA_HIDDEN std::size_t scratch_size(const Job& job) {
+  return algorithm<Job>::most_needs(job).size();
+}
+
+template <class Job, class CountOut>
+CUPOLA_HIDDEN void enqueue(const char* name, stream_ref on, const memory_source& source,
+                           const Job& job, const CountOut& count_out) {
+  const context_guard there(detail::context_of(on));
+  workspace memory(on, source);
+  memory.check_bytes(name, [&] { return gpu::scratch_size(job); });
+  algorithm<Job>::enqueue(memory, job, count_out);
+}
+
+/// Returns the job's count, if it has one.
+template <bool Counts = true, class Job>
+CUPOLA_HIDDEN std::size_t enqueue_and_wait(const char* name, stream_ref on,
+                                           const memory_source& source, const Job& job) {
+  const context_guard there(detail::context_of(on));
+  if (detail::is_capturing(on)) {
+    throw cuda_error(cudaErrorStreamCaptureUnsupported, std::string("cupola::") + name,
+                     std::string("it blocks; capture ") + name + "_async instead");
+  }
+  workspace memory(on, source);
+  memory.check_bytes(name, [&] { return gpu::scratch_size(job); });
+  if constexpr (Counts) {
+    algorithm<Job>::enqueue(memory, job, memory.word());
+  } else {
+    algorithm<Job>::enqueue(memory, job, no_count{});
+  }
+  memory.wait();
+  return Counts ? *memory.word() : 0;
+}
+
+}  // namespace detail::gpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

@@ -1,0 +1,101 @@
+#pragma once
+
+// Launching kernels, and those whose tiles look back in particular.
+
+#include <cupola/detail/gpu/look_back.cuh>
+#include <cupola/detail/gpu/workspace.hpp>
+#include <cupola/detail/tuning.hpp>
+#include <cupola/device.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::gpu {
+
+CUPOLA_HOST_DEVICE constexpr std::size_t divide_up(std::size_t count, std::size_t each) {
+  return (count + each - 1) / each;
+}
+
+CUPOLA_HIDDEN inline tuning current_tuning() {
+  const compute_capability found = device::current().compute_capability();
+  return detail::tuning_for(10 * found.major + found.minor);
+}
+
+/// Every kernel is a function object, with its launch bounds in `threads` and `resident`.
+template <class Kernel>
+CUPOLA_HIDDEN __global__ void __launch_bounds__(Kernel::threads, Kernel::resident) run(Kernel kernel) {
+  kernel();
+}
+
+/// Unlike `<<<...>>>`, this reports a failure without touching an error that the user has pending.
+template <class Kernel>
+CUPOLA_HIDDEN void launch(cudaStream_t stream, Kernel kernel, std::size_t blocks,
+                          int threads = Kernel::threads, int shared_bytes = 0) {
+  void* arguments[] = {static_cast<void*>(&kernel)};
+  cupola::check(cudaLaunchKernel(reinterpret_cast<const void*>(&gpu::run<Kernel>),
+                                 dim3(static_cast<unsigned>(blocks)), dim3(static_cast<unsigned>(threads)),
+                                 arguments, static_cast<std::size_t>(shared_bytes), stream),
+                "cudaLaunchKernel");
+}
+
+/// The launches of a kernel whose member `states` is a `tile_states`.
+///
+/// Scratch memory holds a ticket counter on a line of its own, then the two rings. One launch fills
+/// the ring of tiles. The next reads its last batch, so the ring of batches holds two launches'
+/// worth.
+template <class Kernel>
+class CUPOLA_HIDDEN tiled_launch {
+  using states = decltype(Kernel::states);
+
+ public:
+  explicit tiled_launch(std::uint64_t tiles) : tiles_(tiles) {}
+
+  /// A lone tile needs nothing.
+  scratch_needs needs() const { return {tiles_ > 1 ? size_for(tiles_, capacity) : 0, 0}; }
+
+  void enqueue(workspace& memory, Kernel kernel, int warps, int shared_bytes) const {
+    if (tiles_ > 1) {
+      const std::uint16_t tag = memory.take_tags(gpu::divide_up(tiles_, capacity));
+      char* const tiles = memory.tagged() + line;
+      char* const batches = tiles + ring_bytes<typename states::tile_ring>(tiles_, capacity);
+      kernel.states = {0,
+                       reinterpret_cast<unsigned*>(memory.tagged()),
+                       {reinterpret_cast<std::uint64_t*>(tiles), capacity_log2, tag},
+                       {reinterpret_cast<std::uint64_t*>(batches), capacity_log2 - 4, tag}};
+    }
+    for (std::uint64_t& first = kernel.states.first_tile; first < tiles_; first += capacity) {
+      gpu::launch(memory.stream(), kernel, (std::min)(capacity, tiles_ - first), warps * warp_size, shared_bytes);
+    }
+  }
+
+ private:
+  static constexpr std::size_t line = 128;
+
+  template <class Ring>
+  static constexpr std::size_t ring_bytes(std::uint64_t records, std::uint64_t most) {
+    return (std::min)(records << Ring::spread_log2, most) * Ring::words * 8;
+  }
+
+  static constexpr std::size_t size_for(std::uint64_t tiles, std::uint64_t most) {
+    return line + ring_bytes<typename states::tile_ring>(tiles, most) +
+           ring_bytes<typename states::batch_ring>(tiles / states::batch_tiles, 2 * most / states::batch_tiles);
+  }
+
+  /// The tiles of one launch.
+  static constexpr unsigned capacity_log2 = [] {
+    constexpr std::uint64_t countless = std::uint64_t{1} << 32;
+    unsigned log = 0;
+    while (size_for(countless, std::uint64_t{2} << log) <= scratch_needs::most_tagged) ++log;
+    return log;
+  }();
+  static constexpr std::uint64_t capacity = std::uint64_t{1} << capacity_log2;
+
+  std::uint64_t tiles_;
+};
+
+}  // namespace detail::gpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

@@ -1,0 +1,244 @@
+#pragma once
+
+// What cupola keeps between calls. Allocating and clearing scratch memory each time would take
+// longer than reducing a million items does.
+
+#include <cupola/detail/runtime/capture.hpp>
+#include <cupola/detail/runtime/context.hpp>
+#include <cupola/detail/runtime/owned.hpp>
+#include <cupola/error.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <mutex>
+#include <vector>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::gpu {
+
+/// A piece of scratch memory that the calls on all streams take turns to use.
+struct kept_block {
+  static constexpr std::size_t size = std::size_t{1} << 20;
+
+  void* memory = nullptr;
+  cudaEvent_t last_use = nullptr;
+  unsigned long long stream = 0;  ///< the last to use it, which need not wait for itself
+  std::uint64_t next_tag = 0;     ///< for the look-back's records; 0 until it has been cleared
+};
+
+/// The memory of one context, which its green contexts share. It ends with the context.
+class CUPOLA_HIDDEN memory_cache {
+ public:
+  /// A list of one, so that moving it between owners cannot fail.
+  using lease = std::list<kept_block>;
+
+  explicit memory_cache(context home) : home_(home) {}
+
+  /// The cache for a stream of the current context.
+  static memory_cache& of(cudaStream_t stream) {
+    // Never destroyed, so that the destructors of a user's statics can still reduce.
+    static auto* const mutex = new std::mutex;
+    static auto* const caches = new std::map<unsigned long long, memory_cache>;
+    context home = nullptr;
+    green_context green = nullptr;
+    if (driver().get_stream_contexts) {
+      driver().get_stream_contexts(stream, &home, &green);
+    } else {
+      home = detail::current_context();
+    }
+    // Unlike handles, these numbers are never used twice, not even after cudaDeviceReset.
+    unsigned long long id = 0;
+    driver().get_id(home, &id);
+    const std::lock_guard<std::mutex> lock(*mutex);
+    return caches->try_emplace(id, home).first->second;
+  }
+
+  /// A block for work that is about to be enqueued on `stream`.
+  lease take_block(cudaStream_t stream) {
+    unsigned long long id = 0;
+    cupola::check(cudaStreamGetId(stream, &id), "cudaStreamGetId");
+    std::unique_lock<std::mutex> lock(mutex_);
+    returned_.wait(lock, [&] { return !idle_.empty() || blocks_ < most_blocks; });
+    auto found = std::find_if(idle_.begin(), idle_.end(),
+                              [&](const kept_block& block) { return block.stream == id; });
+    if (found == idle_.end()) {
+      found = block_for_another(stream);
+      found->stream = id;
+    }
+    lease taken;
+    taken.splice(taken.end(), idle_, found);
+    return taken;
+  }
+
+  /// `busy` is the stream that still has work in the block, if any has.
+  void return_block(lease& block, const cudaStream_t* busy) noexcept {
+    if (busy != nullptr) {
+      const cudaError_t status = cudaEventRecord(block.front().last_use, *busy);
+      detail::forget(status);
+      // Otherwise nobody could tell when it is free.
+      if (status != cudaSuccess) detail::forget(cudaStreamSynchronize(*busy));
+    }
+    const std::lock_guard<std::mutex> lock(mutex_);
+    idle_.splice(idle_.begin(), block);
+    returned_.notify_one();
+  }
+
+  /// A word of host memory for a kernel to write to, which saves a copy.
+  std::uint64_t* take_word() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (words_.empty()) {
+      constexpr std::size_t count = 512;
+      const relaxed_capture relaxed;
+      const context_guard at_home(home_);
+      words_.reserve(words_.capacity() + count);
+      void* page = nullptr;
+      cupola::check(cudaHostAlloc(&page, count * 8, cudaHostAllocMapped), "cudaHostAlloc");
+      for (std::size_t i = 0; i < count; ++i) words_.push_back(static_cast<std::uint64_t*>(page) + i);
+    }
+    std::uint64_t* const word = words_.back();
+    words_.pop_back();
+    return word;
+  }
+
+  void return_word(std::uint64_t* word) noexcept {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    words_.push_back(word);  // there is room
+  }
+
+  /// Memory that belongs to the graph that `stream` is being captured into. Memory nodes would need
+  /// memory pools, and would bar the graph from being cloned, nested or made a loop's body.
+  void* take_for_graph(cudaStream_t stream, std::size_t size) {
+    const relaxed_capture relaxed;
+    auto status = cudaStreamCaptureStatusNone;
+    cudaGraph_t graph = nullptr;
+    cupola::check(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph), "cudaStreamGetCaptureInfo");
+
+    graph_block& block = unowned_block(size);
+    cudaUserObject_t owner = nullptr;
+    // This runs where no CUDA call may be made, so the block waits for another capture.
+    const auto on_destruction = [](void* owned) { static_cast<graph_block*>(owned)->owned = false; };
+    const cudaError_t made = cudaUserObjectCreate(&owner, &block, on_destruction, 1, cudaUserObjectNoDestructorSync);
+    if (made != cudaSuccess) block.owned = false;
+    cupola::check(made, "cudaUserObjectCreate");
+    const cudaError_t retained = cudaGraphRetainUserObject(graph, owner, 1, 0);
+    detail::forget(cudaUserObjectRelease(owner));
+    cupola::check(retained, "cudaGraphRetainUserObject");
+    return block.memory;
+  }
+
+  /// The pool for calls that need more than a block, which from now on keeps `size` bytes at least.
+  cudaMemPool_t pool_for(int device, std::size_t size) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (pool_ == nullptr) {
+      cudaMemPoolProps properties{};
+      properties.allocType = cudaMemAllocationTypePinned;
+      properties.location = {cudaMemLocationTypeDevice, device};
+      cupola::check(cudaMemPoolCreate(&pool_, &properties), "cudaMemPoolCreate");
+    }
+    if (size > pool_keeps_) {
+      // A pool grows in steps, and would give back a last step that went over its threshold.
+      constexpr std::uint64_t step = 32 << 20;
+      pool_keeps_ = (size + step - 1) / step * step;
+      cupola::check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &pool_keeps_),
+                    "cudaMemPoolSetAttribute");
+    }
+    return pool_;
+  }
+
+  void* allocate(std::size_t size) const {
+    const relaxed_capture relaxed;
+    const context_guard at_home(home_);
+    void* memory = nullptr;
+    cupola::check(cudaMalloc(&memory, size), "cudaMalloc of cupola's scratch memory");
+    return memory;
+  }
+
+  void release() {
+    const relaxed_capture relaxed;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    for (; !idle_.empty(); idle_.pop_back(), --blocks_) {
+      cupola::check(cudaEventSynchronize(idle_.back().last_use), "cudaEventSynchronize");
+      detail::forget(cudaEventDestroy(idle_.back().last_use));
+      detail::forget(cudaFree(idle_.back().memory));
+    }
+    returned_.notify_all();
+    graph_blocks_.remove_if([](const graph_block& block) {
+      const bool is_free = !block.owned;
+      if (is_free) detail::forget(cudaFree(block.memory));
+      return is_free;
+    });
+    if (pool_ == nullptr) return;
+    pool_keeps_ = 0;
+    cupola::check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &pool_keeps_),
+                  "cudaMemPoolSetAttribute");
+    cupola::check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+    cupola::check(cudaMemPoolTrimTo(pool_, 0), "cudaMemPoolTrimTo");
+  }
+
+ private:
+  /// More than the 32 queues into which CUDA itself folds all streams, so that sharing blocks
+  /// makes no stream wait that would have run.
+  static constexpr int most_blocks = 48;
+
+  struct graph_block {
+    void* memory = nullptr;
+    std::size_t size = 0;
+    std::atomic<bool> owned{true};
+  };
+
+  /// The block that has been idle longest if its work is done, or else a new one. With none left to
+  /// make, `stream` waits for that work.
+  lease::iterator block_for_another(cudaStream_t stream) {
+    const relaxed_capture relaxed;
+    if (!idle_.empty()) {
+      const auto oldest = std::prev(idle_.end());
+      if (detail::is_done(cudaEventQuery(oldest->last_use), "cudaEventQuery")) return oldest;
+      if (blocks_ == most_blocks) {
+        cupola::check(cudaStreamWaitEvent(stream, oldest->last_use, 0), "cudaStreamWaitEvent");
+        return oldest;
+      }
+    }
+    const context_guard at_home(home_);
+    lease made(1);
+    owned<cudaEvent_t> event = detail::make_event(cudaEventDisableTiming, home_);
+    made.front().memory = allocate(kept_block::size);
+    made.front().last_use = event.release();
+    ++blocks_;
+    idle_.splice(idle_.begin(), made);
+    return idle_.begin();
+  }
+
+  graph_block& unowned_block(std::size_t size) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    for (graph_block& block : graph_blocks_) {
+      if (block.size >= size && !block.owned.exchange(true)) return block;
+    }
+    // Few sizes, so that the blocks of dead graphs suit later ones.
+    std::list<graph_block> made(1);
+    made.front().size = size > kept_block::size ? size : 1024;
+    while (made.front().size < size) made.front().size *= 4;
+    made.front().memory = allocate(made.front().size);
+    graph_blocks_.splice(graph_blocks_.end(), made);
+    return graph_blocks_.back();
+  }
+
+  context home_;
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  lease idle_;  // the latest to be returned comes first
+  int blocks_ = 0;
+  std::vector<std::uint64_t*> words_;
+  std::list<graph_block> graph_blocks_;
+  cudaMemPool_t pool_ = nullptr;
+  std::uint64_t pool_keeps_ = 0;
+};
+
+}  // namespace detail::gpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

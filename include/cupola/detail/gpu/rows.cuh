@@ -1,0 +1,185 @@
+#pragma once
+
+// The kernels for a column of rows: one walks the bands, and one joins their ends. A job's other
+// columns, its keys and its count are left to the kernels for scalars.
+
+#include <cupola/detail/common/jobs.hpp>
+#include <cupola/detail/gpu/launch.cuh>
+#include <cupola/detail/gpu/row_groups.cuh>
+#include <cupola/detail/gpu/row_sums.cuh>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::gpu {
+
+template <class Groups, class Column>
+struct walk_bands {
+  using sums_type = row_sums<Column>;
+  using values = raw_array<typename Column::value_type, sums_type::width>;
+  static constexpr int threads = sums_type::threads;
+  static constexpr int resident = 2;
+
+  Groups groups;
+  Column column;
+  row_layout layout;
+  unsigned bands;
+  const std::uint64_t* band_counts;
+  typename sums_type::ends* band_ends;
+
+  CUPOLA_DEVICE void operator()() {
+    row_cursor<Groups> cursor(groups, layout, std::uint64_t{layout.band()} * layout.chunks + layout.chunk(),
+                              std::uint64_t{bands} * layout.chunks, band_counts);
+    sums_type sums(column, layout);
+    if (layout.has_work()) {
+      cursor.close(cursor.first, false, sums);
+      std::uint64_t row = cursor.first;
+      constexpr int batch = sizeof(values) <= 16 ? CUPOLA_BATCH : 1;  // the loads that are under way together
+#pragma unroll 1
+      for (; row + batch <= cursor.last; row += batch) add_rows<batch>(cursor, row, sums);
+#pragma unroll 1
+      for (; row < cursor.last; ++row) add_rows<1>(cursor, row, sums);
+    }
+    sums.finish(bands > 1 ? band_ends + layout.band() * layout.vectors + layout.vector() : nullptr);
+  }
+
+ private:
+  template <int Count>
+  static CUPOLA_DEVICE void add_rows(row_cursor<Groups>& cursor, std::uint64_t row, sums_type& sums) {
+    values loaded[Count];
+    const auto load = [&](auto whole) {
+#pragma unroll
+      for (int i = 0; i < Count; ++i) {
+        sums.template load<decltype(whole)::value>(cursor.source(row + static_cast<unsigned>(i)), loaded[i]);
+      }
+    };
+    sums.loads_whole() ? load(std::true_type{}) : load(std::false_type{});
+    const unsigned ends = cursor.template ends_among<Count>(row);
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      sums.add(loaded[i]);
+      cursor.close(row + static_cast<unsigned>(i + 1), (ends >> i & 1) != 0, sums);
+    }
+  }
+};
+
+template <class Column>
+struct join_bands {
+  using sums_type = row_sums<Column>;
+  static constexpr int threads = sums_type::threads;
+  static constexpr int resident = 1;
+
+  Column column;
+  row_layout layout;
+  unsigned bands;
+  const typename sums_type::ends* band_ends;
+
+  CUPOLA_DEVICE void operator()() {
+    sums_type sums(column, layout);
+    const unsigned share = (bands - 1) / layout.chunks + 1;
+    const unsigned last = layout.has_work() ? (::min)((layout.chunk() + 1) * share, bands) : 0;
+#pragma unroll 1
+    for (unsigned band = layout.chunk() * share; band < last; ++band) {
+      const auto ends = band_ends[band * layout.vectors + layout.vector()];
+      if (ends.group != sums_type::no_group) {
+        sums.add(ends.lead);
+        sums.close(ends.group);
+      }
+      sums.add(ends.tail);
+    }
+    sums.finish(nullptr);
+  }
+};
+
+/// The launches for one column of rows, at least one element wide.
+template <class Groups, class Column>
+class CUPOLA_HIDDEN rows_plan {
+  using sums_type = row_sums<Column>;
+  using ends = typename sums_type::ends;
+
+  static constexpr std::size_t most_blocks = 264;  // two on each of Hopper's SMs
+  static constexpr std::size_t counts_bytes = scratch_needs::aligned(most_blocks * 8);
+
+ public:
+  rows_plan(const Groups& groups, const Column& column)
+      : groups_(groups),
+        column_(column),
+        // A slice of 256 bytes is enough for memory, and keeps the ends of a block small.
+        layout_(row_layout::of(gpu::divide_up(static_cast<std::size_t>(column.shape.width), sums_type::width),
+                               (std::min)(16, sums_type::threads), sums_type::threads)),
+        bands_(static_cast<unsigned>((std::max)(
+            std::size_t{1},
+            (std::min)({most_blocks / layout_.slices, row_cursor<Groups>::steps(groups) / 16 / layout_.chunks,
+                        (scratch_needs::modest_plain - counts_bytes) / band_bytes()})))) {}
+
+  std::size_t plain_bytes() const { return bands_ > 1 ? counts_bytes + bands_ * band_bytes() : 0; }
+
+  void enqueue(cudaStream_t stream, char* memory) const {
+    auto* const counts = reinterpret_cast<std::uint64_t*>(memory);
+    auto* const band_ends = bands_ > 1 ? reinterpret_cast<ends*>(memory + counts_bytes) : nullptr;
+    row_cursor<Groups>::prepare(stream, groups_, layout_, bands_, counts);
+    gpu::launch(stream, walk_bands<Groups, Column>{groups_, column_, layout_, bands_, counts, band_ends},
+                layout_.slices * bands_);
+    if (bands_ == 1) return;
+    const auto joining = row_layout::of(layout_.vectors, (std::min)(8, sums_type::threads), sums_type::threads);
+    gpu::launch(stream, join_bands<Column>{column_, joining, bands_, band_ends}, joining.slices);
+  }
+
+ private:
+  std::size_t band_bytes() const { return layout_.vectors * sizeof(ends); }
+
+  Groups groups_;
+  Column column_;
+  row_layout layout_;
+  unsigned bands_;
+};
+
+template <class Groups, class Columns, class Visit>
+CUPOLA_HIDDEN void for_each_rows_plan(const Groups& groups, const Columns& columns, Visit visit) {
+  detail::for_each(columns, [&](const auto& column) {
+    using column_type = std::decay_t<decltype(column)>;
+    if constexpr (column_type::has_rows) {
+      if (column.shape.width != 0) visit(rows_plan<Groups, column_type>(groups, column));
+    }
+  });
+}
+
+/// The columns take turns in the same memory.
+template <class Groups, class Columns>
+CUPOLA_HIDDEN scratch_needs needs_of_rows(const Groups& groups, const Columns& columns) {
+  scratch_needs needs;
+  gpu::for_each_rows_plan(groups, columns, [&](const auto& plan) {
+    needs.plain = (std::max)(needs.plain, plan.plain_bytes());
+  });
+  return needs;
+}
+
+template <class Groups, class Columns>
+CUPOLA_HIDDEN void enqueue_rows(cudaStream_t stream, char* memory, const Groups& groups, const Columns& columns) {
+  gpu::for_each_rows_plan(groups, columns, [&](const auto& plan) { plan.enqueue(stream, memory); });
+}
+
+/// The columns from `Index` on that have no rows, after those `kept` so far.
+template <std::size_t Index = 0, class Columns, class... Kept>
+auto scalar_columns([[maybe_unused]] const Columns& columns, const Kept&... kept) {
+  if constexpr (Index == Columns::size) {
+    return detail::make_tuple(kept...);
+  } else if constexpr (std::decay_t<decltype(detail::get<Index>(columns))>::has_rows) {
+    return gpu::scalar_columns<Index + 1>(columns, kept...);
+  } else {
+    return gpu::scalar_columns<Index + 1>(columns, kept..., detail::get<Index>(columns));
+  }
+}
+
+template <class Columns>
+using scalar_columns_t = decltype(gpu::scalar_columns(std::declval<Columns>()));
+
+}  // namespace detail::gpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
