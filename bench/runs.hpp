@@ -52,4 +52,12 @@ void for_each_type_pair(Visit visit) {
   visit(std::int64_t{}, double{}, "int64 / double");
 }
 
+/// The length of a group under a power law: half are 1, and each doubling is half as likely as the
+/// one before, up to 2^20. The mean is about 14.
+CUPOLA_HOST_DEVICE inline std::uint32_t power_law_length(std::uint64_t group) {
+  group = (group + 1) * 0x9e3779b97f4a7c15U;
+  group = (group ^ group >> 29) * 0xbf58476d1ce4e5b9U;
+  return (1U << 20) / (1 + static_cast<std::uint32_t>(group >> 44));
+}
+
 }  // namespace bench

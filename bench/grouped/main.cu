@@ -8,9 +8,18 @@ namespace bench {
 namespace {
 
 struct head_flags {
-  run_lengths lengths;
-  __device__ int operator()(std::size_t item) const { return item != 0 && is_head(item, lengths.mean) ? 1 : 0; }
+  std::uint32_t mean;
+  __device__ int operator()(std::size_t item) const { return item != 0 && is_head(item, mean) ? 1 : 0; }
 };
+
+struct lengths_by_power_law {
+  __device__ std::uint32_t operator()(std::size_t group) const { return power_law_length(group); }
+};
+
+__global__ void flag_ends(const int* ends, int* flags) {
+  const int end = ends[blockIdx.x * blockDim.x + threadIdx.x];
+  if (end < int{largest}) flags[end] = 1;
+}
 
 __global__ void find_offsets(const int* run_of, int size, int* offsets) {
   const auto i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
@@ -41,10 +50,19 @@ workbench::workbench(report& destination) : out(destination) {
 }
 
 void workbench::draw(const run_lengths& lengths) {
-  const int* const flags = fill<int>(2, largest, head_flags{lengths});
-  with_cub([&](void* scratch, std::size_t& bytes) {
-    return cub::DeviceScan::InclusiveSum(scratch, bytes, flags, run_of_.get(), int{largest}, stream);
-  });
+  const auto scan = [&](const int* in, std::size_t size) {
+    with_cub([&](void* scratch, std::size_t& bytes) {
+      return cub::DeviceScan::InclusiveSum(scratch, bytes, in, run_of_.get(), static_cast<int>(size), stream);
+    });
+  };
+  const bool by_lengths = lengths.mean == power_law.mean;
+  int* const flags = fill<int>(2, largest, head_flags{by_lengths ? 0 : lengths.mean});
+  if (by_lengths) {
+    constexpr unsigned groups = largest / 8;  // more than cover the items
+    scan(fill<int>(3, groups, lengths_by_power_law{}), groups);
+    flag_ends<<<groups / 256, 256, 0, stream>>>(run_of_.get(), flags);
+  }
+  scan(flags, largest);
   stream.wait();
 }
 

@@ -12,12 +12,22 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace bench {
 
 inline constexpr std::size_t largest = std::size_t{1} << 28;
 inline constexpr int exponents[] = {12, 20, 24, 28};
+
+/// Its mean stands for lengths by `power_law_length`.
+inline constexpr run_lengths power_law{"power law", ~0U};
+
+inline std::vector<run_lengths> gpu_run_lengths() {
+  std::vector<run_lengths> all = all_run_lengths();
+  all.push_back(power_law);
+  return all;
+}
 
 inline std::string label_of(const std::string& types, const run_lengths& lengths, int exponent) {
   return types + ", " + lengths.name + ", 2^" + std::to_string(exponent);
@@ -68,7 +78,7 @@ class workbench {
 
   template <class Value>
   const Value* values() {
-    return fill<Value>(1, largest, cancelling{});
+    return fill<Value>(1, largest, cancelling{std::is_unsigned_v<Value> ? 1 : 0});
   }
 
   /// The arrays have room for `largest` items of 8 bytes. The first two are for inputs.
@@ -111,7 +121,8 @@ class workbench {
   };
 
   struct cancelling {
-    __device__ int operator()(std::size_t item) const { return value_of(item); }
+    int bias;
+    __device__ int operator()(std::size_t item) const { return value_of(item) + bias; }
   };
 
  private:

@@ -23,7 +23,7 @@ struct scratch {
 namespace detail {
 
 namespace gpu {
-class workspace;
+class CUPOLA_HIDDEN workspace;
 }
 
 /// What resources are asked for, and all of them give.

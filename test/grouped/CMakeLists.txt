@@ -8,7 +8,8 @@ add_suite(grouped_cpu_sums_pytorch SOURCES sums.cpp LINK cupola::tbb toolkit_hea
   OPTIONS -O0 ${pytorch_flags})
 set_target_properties(test_grouped_cpu_sums_pytorch PROPERTIES CXX_EXTENSIONS ON)
 
-add_suite(by_key_gpu SOURCES gpu.cu iterators.cu streams.cu LINK with_cuda)
+add_suite(grouped_gpu SOURCES conformance.cu iterators.cu memory.cu streams.cu LINK with_cuda)
+add_suite(grouped_gpu_sums SOURCES sums.cu LINK with_cuda OPTIONS ${pytorch_flags})
 # Clang passes -O1 on to ptxas, which then takes minutes over values of hundreds of bytes.
 set_source_files_properties(iterators.cu PROPERTIES COMPILE_OPTIONS $<$<CUDA_COMPILER_ID:Clang>:-O2>)
 add_misuse_tests(misuse.cpp)

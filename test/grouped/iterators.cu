@@ -4,6 +4,8 @@
 #include "support/gpu.hpp"
 
 #include <cupola/reduce_by_key.cuh>
+#include <cupola/scan_by_key.cuh>
+#include <cupola/segmented_reduce.cuh>
 
 #include <thrust/device_vector.h>
 #include <thrust/iterator/constant_iterator.h>
@@ -132,6 +134,59 @@ TEST_CASE("more than 2^32 computed items go through several launches") {
                 .first -
             nowhere ==
         size);
+}
+
+struct times {
+  std::int64_t factor;
+  __host__ __device__ std::int64_t operator()(std::int64_t item) const { return item * factor; }
+};
+
+/// Stores only the items from `first` on.
+struct last_items {
+  using iterator_category = std::random_access_iterator_tag;
+  using value_type = std::int64_t;
+  using difference_type = std::int64_t;
+  using pointer = void;
+  using reference = const last_items&;
+
+  std::int64_t* data;
+  std::int64_t at;  ///< negative before `data`
+
+  __host__ __device__ last_items operator+(std::int64_t n) const { return {data, at + n}; }
+  __host__ __device__ reference operator*() const { return *this; }
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it is its own proxy
+  __host__ __device__ void operator=(std::int64_t value) const {
+    if (at >= 0) data[at] = value;
+  }
+};
+
+TEST_CASE("run lengths, scans, segments and rows take more than 2^32 items") {
+  support::require_gpu();
+  constexpr std::int64_t size = (std::int64_t{1} << 32) + 12'346;
+  const thrust::counting_iterator<std::int64_t> counting(0);
+  const auto ones = thrust::make_constant_iterator(1);
+  const auto keys = thrust::make_transform_iterator(counting, divide_by{size - 1});
+  const buffer<std::int64_t> unique(2);
+  const buffer<std::int64_t> out(2);
+  const std::vector<std::int64_t> lengths = {size - 1, 1};
+
+  cupola::run_length_encode(default_stream, keys, keys + size, unique.data(), out.data());
+  CHECK(out.read() == lengths);
+  cupola::exclusive_scan_by_key(default_stream, keys, keys + size, ones, last_items{out.data(), 2 - size}, 5);
+  CHECK(out.read() == std::vector<std::int64_t>{size + 3, 5});
+
+  const auto segments = [&](std::int64_t length) {
+    const auto offsets = thrust::make_transform_iterator(counting, times{length});
+    cupola::segmented_reduce(default_stream, offsets, offsets + size / length + 1, ones, ones + size,
+                             last_items{out.data(), 2 - size / length}, 0);
+    return out.read() == std::vector<std::int64_t>(2, length);
+  };
+  CHECK(segments(size / 2));
+  CHECK(segments(1));
+
+  cupola::reduce_by_key(default_stream, keys, keys + size, cupola::rows(ones, 1), unique.data(),
+                        cupola::rows(out.data(), 1));
+  CHECK(out.read() == lengths);
 }
 
 template <int Size>

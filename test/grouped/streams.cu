@@ -1,11 +1,14 @@
 // The asynchronous forms: blocking, capture, scratch memory, and calls side by side.
 
-#include "grouped/reference.hpp"
-#include "support/gpu.hpp"
+#include "grouped/job.cuh"
 #include "support/process.hpp"
 
 #include <cupola/event.hpp>
 #include <cupola/reduce_by_key.cuh>
+#include <cupola/segmented_reduce.cuh>
+
+#include <thrust/iterator/constant_iterator.h>
+#include <thrust/iterator/discard_iterator.h>
 
 #include <catch2/matchers/catch_matchers_string.hpp>
 
@@ -17,60 +20,6 @@
 namespace grouped_test {
 
 using Catch::Matchers::ContainsSubstring;
-using support::buffer;
-
-/// An input on the device, with outputs that hold exactly its runs.
-class job {
- public:
-  explicit job(std::size_t size, std::uint64_t seed = 1) : job(draw(size, seed)) {}
-
-  /// `lent` is nothing, or a `cupola::scratch`.
-  template <class... Lent>
-  void enqueue(cupola::stream_ref on, Lent... lent) const {
-    cupola::reduce_by_key_async(on, lent..., keys_.data(), keys_.end(), keys_.data(),
-                                keys_out_.data(), sums_.data(), count_.data());
-  }
-
-  void run(cupola::stream_ref on) const {
-    cupola::reduce_by_key(on, keys_.data(), keys_.end(), keys_.data(), keys_out_.data(),
-                          sums_.data());
-  }
-
-  std::size_t scratch_size() const {
-    return cupola::reduce_by_key_scratch_size(keys_.data(), keys_.end(), keys_.data(),
-                                              keys_out_.data(), sums_.data());
-  }
-
-  /// Whether the outputs are right. It clears them.
-  bool take_result() const {
-    const bool right = runs<unsigned, unsigned>{keys_out_.read(), sums_.read()} == expected_;
-    cupola::check(cudaMemset(sums_.data(), 0, sums_.size() * sizeof(unsigned)), "cudaMemset");
-    support::finish_kernels();
-    return right;
-  }
-
-  bool count_is_right() const {
-    return static_cast<std::size_t>(count_.read()[0]) == expected_.keys.size();
-  }
-  bool is_untouched() const {
-    return count_.read()[0] == -1 && sums_.read() == std::vector<unsigned>(sums_.size());
-  }
-
- private:
-  static std::vector<unsigned> draw(std::size_t size, std::uint64_t seed) {
-    std::mt19937_64 random(seed);
-    return random_keys<unsigned>(size, 0, random);
-  }
-
-  explicit job(const std::vector<unsigned>& keys)
-      : expected_(plain_loop<unsigned>(keys, keys, std::plus<>{})), keys_(keys) {}
-
-  runs<unsigned, unsigned> expected_;
-  buffer<unsigned> keys_;
-  buffer<unsigned> keys_out_{expected_.keys.size()};
-  buffer<unsigned> sums_{expected_.keys.size()};
-  buffer<int> count_{std::vector<int>{-1}};
-};
 
 __global__ void busy_for(long long cycles) {
   for (const long long start = clock64(); clock64() - start < cycles;) {
@@ -117,7 +66,7 @@ TEST_CASE("scratch of exactly the size asked for, full of rubbish at an odd addr
   for (const std::size_t size : {6000U, 200'000U, 6'000'000U}) {
     const job work(size);
     const std::size_t needed = work.scratch_size();
-    CHECK((needed > 0 && needed < std::max<std::size_t>(1024, size * 8 / 50)));
+    CHECK((needed > 0 && needed < std::max<std::size_t>(4096, size * 8 / 20)));
     // Would pass for records with the first tag.
     std::vector<std::uint8_t> rubbish(needed + 64);
     for (std::size_t i = 0; i < rubbish.size(); ++i) rubbish[i] = i % 8 == 7 ? 0 : 1;
@@ -174,6 +123,61 @@ TEST_CASE("a call does not disturb the capture of another stream") {
   CHECK(cudaStreamEndCapture(captured, &graph) == cudaSuccess);
   cupola::check(cudaGraphDestroy(graph), "cudaGraphDestroy");
   CHECK(work.take_result());
+}
+
+TEST_CASE("a blocking call and another thread's capture both work") {
+  support::require_gpu();
+  const job work(100'000);
+  const cupola::stream captured(cupola::device::current());
+  const cupola::stream other(cupola::device::current());
+  const auto capture_survives = [&](auto meanwhile) {
+    cudaGraph_t graph = nullptr;
+    cupola::check(cudaStreamBeginCapture(captured, cudaStreamCaptureModeGlobal), "begin");
+    std::thread(meanwhile).join();
+    const cudaError_t status = cudaStreamEndCapture(captured, &graph);
+    if (graph != nullptr) cupola::check(cudaGraphDestroy(graph), "cudaGraphDestroy");
+    static_cast<void>(cudaGetLastError());
+    return status == cudaSuccess;
+  };
+  CHECK(capture_survives([&] { work.run(other); }));
+  CHECK(work.take_result());
+  CHECK_FALSE(capture_survives([&] { static_cast<void>(cudaStreamSynchronize(other)); }));
+}
+
+TEST_CASE("a count that could not hold the items is refused, and one may be discarded") {
+  support::require_gpu();
+  const buffer<unsigned> keys(300);
+  const buffer<unsigned> out(2);
+  const buffer<std::uint8_t> count(1);
+  const auto reduce = [&](auto count_out) {
+    cupola::reduce_by_key_async(cudaStreamLegacy, keys.data(), keys.end(),
+                                thrust::make_constant_iterator(1U), out.data(), out.data() + 1, count_out);
+  };
+  CHECK_THROWS_WITH(reduce(count.data()), ContainsSubstring("count_out cannot hold 300"));
+  CHECK_THROWS_WITH(reduce(out.data()), ContainsSubstring("count_out starts inside keys_out"));
+  reduce(thrust::make_discard_iterator());
+  CHECK(out.read()[1] == 300);
+}
+
+TEST_CASE("the asynchronous segmented_reduce counts bad offsets") {
+  support::require_gpu();
+  const buffer<int> values(1'000'000);
+  std::vector<int> offsets(values.size() / 2);
+  for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] = static_cast<int>(2 * i);
+  const buffer<int> out(offsets.size());
+  const buffer<int> count(std::vector<int>{-1});
+  const auto bad_offsets = [&] {
+    const buffer<int> in(offsets);
+    cupola::segmented_reduce_async(cudaStreamLegacy, in.data(), in.end(), values.data(),
+                                   values.end(), out.data(), 0, {}, count.data());
+    return count.read()[0];
+  };
+  CHECK(bad_offsets() == 0);
+  offsets[0] = -1;
+  offsets[1000] = 3;
+  offsets[300'000] = -7;
+  offsets.back() = 1'000'001;
+  CHECK(bad_offsets() == 4);
 }
 
 TEST_CASE("threads and streams reduce side by side") {

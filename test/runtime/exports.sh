@@ -3,11 +3,10 @@
 # or through other functions. Another library's calls could bind to it, and use the wrong runtime.
 set -euo pipefail
 
-# The mangled names to check, and those among them to leave out.
+# The mangled names to check.
 checked='^_ZZ?NK?6cupola'
-exempt='by_key'
 
-exported() { nm -D --defined-only -j "$1" | grep -E "$checked" | grep -vE "$exempt" | c++filt; }
+exported() { nm -D --defined-only -j "$1" | grep -E "$checked" | c++filt; }
 
 # Names are demangled because a constructor has several symbols for one body.
 objdump -d --no-show-raw-insn "$1" | grep -E '>:?$' | c++filt | awk '

@@ -62,7 +62,12 @@
 #if defined(__GNUC__) && !defined(_WIN32)
 #define CUPOLA_HIDDEN __attribute__((visibility("hidden")))
 #define CUPOLA_VISIBLE __attribute__((visibility("default")))
+// The same for templates, where nvcc objects to the attribute if an argument has internal linkage.
+#define CUPOLA_BEGIN_HIDDEN _Pragma("GCC visibility push(hidden)")
+#define CUPOLA_END_HIDDEN _Pragma("GCC visibility pop")
 #else
+#define CUPOLA_BEGIN_HIDDEN
+#define CUPOLA_END_HIDDEN
 #define CUPOLA_HIDDEN
 #define CUPOLA_VISIBLE
 #endif

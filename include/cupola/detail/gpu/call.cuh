@@ -14,6 +14,7 @@
 #include <string>
 #include <type_traits>
 
+CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
@@ -64,18 +65,18 @@ struct write_zero {
 
 /// All that an empty job has to do.
 template <class CountOut>
-CUPOLA_HIDDEN void enqueue_zero([[maybe_unused]] const workspace& memory,
+void enqueue_zero([[maybe_unused]] const workspace& memory,
                                 [[maybe_unused]] const CountOut& count_out) {
   if constexpr (is_wanted<CountOut>) gpu::launch(memory.stream(), write_zero<CountOut>{count_out}, 1);
 }
 
 template <class Job>
-CUPOLA_HIDDEN std::size_t scratch_size(const Job& job) {
+std::size_t scratch_size(const Job& job) {
   return algorithm<Job>::most_needs(job).size();
 }
 
 template <class Job, class CountOut>
-CUPOLA_HIDDEN void enqueue(const char* name, stream_ref on, const memory_source& source,
+void enqueue(const char* name, stream_ref on, const memory_source& source,
                            const Job& job, const CountOut& count_out) {
   const context_guard there(detail::context_of(on));
   workspace memory(on, source);
@@ -85,7 +86,7 @@ CUPOLA_HIDDEN void enqueue(const char* name, stream_ref on, const memory_source&
 
 /// Returns the job's count, if it has one.
 template <bool Counts = true, class Job>
-CUPOLA_HIDDEN std::size_t enqueue_and_wait(const char* name, stream_ref on,
+std::size_t enqueue_and_wait(const char* name, stream_ref on,
                                            const memory_source& source, const Job& job) {
   const context_guard there(detail::context_of(on));
   if (detail::is_capturing(on)) {
@@ -106,3 +107,4 @@ CUPOLA_HIDDEN std::size_t enqueue_and_wait(const char* name, stream_ref on,
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola
+CUPOLA_END_HIDDEN

@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 
+CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
@@ -19,20 +20,20 @@ CUPOLA_HOST_DEVICE constexpr std::size_t divide_up(std::size_t count, std::size_
   return (count + each - 1) / each;
 }
 
-CUPOLA_HIDDEN inline tuning current_tuning() {
+inline tuning current_tuning() {
   const compute_capability found = device::current().compute_capability();
   return detail::tuning_for(10 * found.major + found.minor);
 }
 
 /// Every kernel is a function object, with its launch bounds in `threads` and `resident`.
 template <class Kernel>
-CUPOLA_HIDDEN __global__ void __launch_bounds__(Kernel::threads, Kernel::resident) run(Kernel kernel) {
+__global__ void __launch_bounds__(Kernel::threads, Kernel::resident) run(Kernel kernel) {
   kernel();
 }
 
 /// Unlike `<<<...>>>`, this reports a failure without touching an error that the user has pending.
 template <class Kernel>
-CUPOLA_HIDDEN void launch(cudaStream_t stream, Kernel kernel, std::size_t blocks,
+void launch(cudaStream_t stream, Kernel kernel, std::size_t blocks,
                           int threads = Kernel::threads, int shared_bytes = 0) {
   void* arguments[] = {static_cast<void*>(&kernel)};
   cupola::check(cudaLaunchKernel(reinterpret_cast<const void*>(&gpu::run<Kernel>),
@@ -47,7 +48,7 @@ CUPOLA_HIDDEN void launch(cudaStream_t stream, Kernel kernel, std::size_t blocks
 /// the ring of tiles. The next reads its last batch, so the ring of batches holds two launches'
 /// worth.
 template <class Kernel>
-class CUPOLA_HIDDEN tiled_launch {
+class tiled_launch {
   using states = decltype(Kernel::states);
 
  public:
@@ -99,3 +100,4 @@ class CUPOLA_HIDDEN tiled_launch {
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola
+CUPOLA_END_HIDDEN

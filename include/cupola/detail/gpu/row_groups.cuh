@@ -14,6 +14,7 @@
 
 #include <cstdint>
 
+CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
@@ -86,7 +87,7 @@ struct row_cursor<key_runs<Keys, Equal>> : keyed_chunk<key_runs<Keys, Equal>> {
 
   static std::size_t steps(const groups_type& groups) { return groups.size; }
 
-  static CUPOLA_HIDDEN void prepare(cudaStream_t stream, const groups_type& groups, const row_layout& layout,
+  static void prepare(cudaStream_t stream, const groups_type& groups, const row_layout& layout,
                                     unsigned bands, std::uint64_t* counts) {
     if (bands > 1) gpu::launch(stream, count_band_runs<groups_type>{groups, layout.chunks, counts}, bands);
   }
@@ -166,3 +167,4 @@ struct row_cursor<segments<Offsets>> {
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola
+CUPOLA_END_HIDDEN

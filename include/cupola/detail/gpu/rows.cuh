@@ -15,6 +15,7 @@
 #include <type_traits>
 #include <utility>
 
+CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
@@ -99,7 +100,7 @@ struct join_bands {
 
 /// The launches for one column of rows, at least one element wide.
 template <class Groups, class Column>
-class CUPOLA_HIDDEN rows_plan {
+class rows_plan {
   using sums_type = row_sums<Column>;
   using ends = typename sums_type::ends;
 
@@ -141,7 +142,7 @@ class CUPOLA_HIDDEN rows_plan {
 };
 
 template <class Groups, class Columns, class Visit>
-CUPOLA_HIDDEN void for_each_rows_plan(const Groups& groups, const Columns& columns, Visit visit) {
+void for_each_rows_plan(const Groups& groups, const Columns& columns, Visit visit) {
   detail::for_each(columns, [&](const auto& column) {
     using column_type = std::decay_t<decltype(column)>;
     if constexpr (column_type::has_rows) {
@@ -152,7 +153,7 @@ CUPOLA_HIDDEN void for_each_rows_plan(const Groups& groups, const Columns& colum
 
 /// The columns take turns in the same memory.
 template <class Groups, class Columns>
-CUPOLA_HIDDEN scratch_needs needs_of_rows(const Groups& groups, const Columns& columns) {
+scratch_needs needs_of_rows(const Groups& groups, const Columns& columns) {
   scratch_needs needs;
   gpu::for_each_rows_plan(groups, columns, [&](const auto& plan) {
     needs.plain = (std::max)(needs.plain, plan.plain_bytes());
@@ -161,7 +162,7 @@ CUPOLA_HIDDEN scratch_needs needs_of_rows(const Groups& groups, const Columns& c
 }
 
 template <class Groups, class Columns>
-CUPOLA_HIDDEN void enqueue_rows(cudaStream_t stream, char* memory, const Groups& groups, const Columns& columns) {
+void enqueue_rows(cudaStream_t stream, char* memory, const Groups& groups, const Columns& columns) {
   gpu::for_each_rows_plan(groups, columns, [&](const auto& plan) { plan.enqueue(stream, memory); });
 }
 
@@ -183,3 +184,4 @@ using scalar_columns_t = decltype(gpu::scalar_columns(std::declval<Columns>()));
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola
+CUPOLA_END_HIDDEN

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 
+CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
@@ -78,7 +79,7 @@ struct write_runs {
 };
 
 template <class Runs, class Columns, class KeysOut>
-struct CUPOLA_HIDDEN algorithm<run_reduction<Runs, Columns, KeysOut>> {
+struct algorithm<run_reduction<Runs, Columns, KeysOut>> {
   using job_type = run_reduction<Runs, Columns, KeysOut>;
   template <class CountOut>
   using plan_type = runs_plan<run_reduction<Runs, scalar_columns_t<Columns>, KeysOut>, write_runs<CountOut>>;
@@ -100,3 +101,4 @@ struct CUPOLA_HIDDEN algorithm<run_reduction<Runs, Columns, KeysOut>> {
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola
+CUPOLA_END_HIDDEN

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <type_traits>
 
+CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
@@ -68,7 +69,7 @@ struct write_running_sums {
 };
 
 template <class Runs, class Columns>
-struct CUPOLA_HIDDEN algorithm<run_scan<Runs, Columns>> {
+struct algorithm<run_scan<Runs, Columns>> {
   using job_type = run_scan<Runs, Columns>;
   using plan_type = runs_plan<job_type, write_running_sums>;
 
@@ -85,3 +86,4 @@ struct CUPOLA_HIDDEN algorithm<run_scan<Runs, Columns>> {
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola
+CUPOLA_END_HIDDEN

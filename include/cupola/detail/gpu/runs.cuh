@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 
+CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
@@ -116,7 +117,7 @@ struct runs_kernel {
 
 /// The launches of that kernel for an input that is not empty.
 template <class Job, class Output>
-class CUPOLA_HIDDEN runs_plan {
+class runs_plan {
   using kernel = runs_kernel<Job, Output>;
   using stretch_type = typename kernel::stretch_type;
   using limits = typename kernel::limits;
@@ -166,3 +167,4 @@ class CUPOLA_HIDDEN runs_plan {
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola
+CUPOLA_END_HIDDEN

@@ -15,6 +15,7 @@
 #include <cstddef>
 #include <cstdint>
 
+CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
@@ -227,7 +228,7 @@ struct segments_kernel {
 
 /// The launch of that kernel, for at least one segment.
 template <class Job, class CountOut>
-class CUPOLA_HIDDEN segments_plan {
+class segments_plan {
   using kernel = segments_kernel<Job, CountOut>;
   using stretch_type = typename kernel::walk::stretch_type;
   using limits = typename kernel::limits;
@@ -273,7 +274,7 @@ class CUPOLA_HIDDEN segments_plan {
 };
 
 template <class Segments, class Columns>
-struct CUPOLA_HIDDEN algorithm<segment_reduction<Segments, Columns>> {
+struct algorithm<segment_reduction<Segments, Columns>> {
   using job_type = segment_reduction<Segments, Columns>;
   template <class CountOut>
   using plan_type = segments_plan<segment_reduction<Segments, scalar_columns_t<Columns>>, CountOut>;
@@ -298,3 +299,4 @@ struct CUPOLA_HIDDEN algorithm<segment_reduction<Segments, Columns>> {
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola
+CUPOLA_END_HIDDEN

@@ -1,0 +1,39 @@
+#pragma once
+
+// A stream, as a back end of the conformance suite.
+
+#include "support/gpu.hpp"
+
+#include <cupola/reduce_by_key.cuh>
+#include <cupola/scan_by_key.cuh>
+#include <cupola/segmented_reduce.cuh>
+
+#include <tuple>
+
+namespace grouped_test {
+
+struct on_the_gpu {
+  template <class T>
+  using array = support::buffer<T>;
+
+  static void prepare() { support::require_gpu(); }
+
+  template <class Call>
+  static auto run(Call call) {
+    return call(cudaStreamPerThread);
+  }
+
+  /// A lane, a round, the largest lone tiles, and a batch of tiles.
+  template <class Key, class Value>
+  static std::vector<std::size_t> borders() {
+    namespace detail = cupola::detail;
+    using column = detail::column<Value, Value*, Value*, int, detail::no_init>;
+    using stretch = detail::gpu::stretch<Key, detail::tuple<column>, detail::gpu::round_sum_t>;
+    constexpr std::size_t round = stretch::round_size;
+    return {stretch::items, round, 8 * round, 16 * round, 33 * 8 * round};
+  }
+};
+
+using back_ends = std::tuple<on_the_gpu>;
+
+}  // namespace grouped_test
