@@ -15,9 +15,9 @@ target_link_libraries(bench_grouped_gpu PRIVATE with_cuda)
 
 set_target_properties(bench_atomics_cpu PROPERTIES CXX_STANDARD 20)  # for std::atomic_ref
 
-add_executable(bench_by_key_cpu by_key_cpu.cpp)
-target_link_libraries(bench_by_key_cpu PRIVATE cupola::tbb toolkit_headers)
-target_compile_definitions(bench_by_key_cpu PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_TBB)
+add_executable(bench_grouped_cpu grouped_cpu.cpp)
+target_link_libraries(bench_grouped_cpu PRIVATE cupola::tbb toolkit_headers)
+target_compile_definitions(bench_grouped_cpu PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_TBB)
 
 find_program(CUPOLA_CUOBJDUMP cuobjdump REQUIRED)
 cmake_path(GET CUPOLA_CUOBJDUMP PARENT_PATH tools)
