@@ -1,5 +1,5 @@
-// seq and par beside Thrust's back ends, or a plain loop where Thrust has no such algorithm. A plain
-// read of the inputs is the floor.
+// seq and par beside Thrust's back ends, or a plain loop where Thrust has no such algorithm. A
+// plain read of the inputs is the floor.
 
 #include "machine.hpp"
 #include "report.hpp"
@@ -91,7 +91,8 @@ template <class Key>
 void draw_keys(Key* keys, std::size_t size, const run_lengths& lengths) {
   if (lengths.name == power_law.name) {
     for (std::size_t at = 0, run = 0; at < size; at += power_law_length(run++)) {
-      std::fill(keys + at, keys + std::min(size, at + power_law_length(run)), static_cast<Key>(run));
+      std::fill(keys + at, keys + std::min(size, at + power_law_length(run)),
+                static_cast<Key>(run));
     }
     return;
   }
@@ -123,9 +124,13 @@ struct entrants {
 /// The rows of one table, for one back end.
 class table {
  public:
-  table(report& out, memory& arrays, bool parallel, const char* peer, std::vector<run_lengths> shapes,
-        std::vector<std::size_t> exponents)
-      : out_(out), arrays_(arrays), parallel_(parallel), peer_(peer), shapes_(std::move(shapes)),
+  table(report& out, memory& arrays, bool parallel, const char* peer,
+        std::vector<run_lengths> shapes, std::vector<std::size_t> exponents)
+      : out_(out),
+        arrays_(arrays),
+        parallel_(parallel),
+        peer_(peer),
+        shapes_(std::move(shapes)),
         exponents_(std::move(exponents)) {}
 
   memory& arrays() const { return arrays_; }
@@ -137,7 +142,8 @@ class table {
     for (const run_lengths& lengths : shapes_) {
       draw(lengths);
       for (const std::size_t exponent : exponents_) {
-        add_row(types + ", " + lengths.name + ", 10^" + std::to_string(exponent), size_of(exponent), all);
+        add_row(types + ", " + lengths.name + ", 10^" + std::to_string(exponent), size_of(exponent),
+                all);
       }
     }
   }
@@ -154,7 +160,8 @@ class table {
   }
 
   /// Nanoseconds for each thousand items.
-  static contender timer(const char* name, std::size_t size, const call& work, std::size_t& written) {
+  static contender timer(const char* name, std::size_t size, const call& work,
+                         std::size_t& written) {
     const std::size_t items = std::max(size, least_items);
     return {name, [=, &written] {
               return 1e6 / static_cast<double>(items) * host_microseconds([&] {
@@ -179,7 +186,8 @@ class table {
     const auto times = out_.row(label, field, std::chrono::milliseconds(4));
     gains_.push_back(times[1] / times[0]);
     if (times.size() > 3) gains_over_seq_.push_back(times[2] / times[0]);
-    require(written[0] == written[1] && std::memcmp(arrays_.out[0].as<char>(0), arrays_.out[1].as<char>(0), written[0]) == 0,
+    require(written[0] == written[1] && std::memcmp(arrays_.out[0].as<char>(0),
+                                                    arrays_.out[1].as<char>(0), written[0]) == 0,
             label);
   }
 
@@ -229,7 +237,8 @@ template <class... Operators>
 void add_reductions(table& rows, Operators... operators) {
   for_each_type_pair([&](auto key, auto value, const std::string& types) {
     add_by_key<decltype(key), decltype(value)>(
-        rows, types, [=](auto... all) { return cupola::reduce_by_key(all..., operators...).second; },
+        rows, types,
+        [=](auto... all) { return cupola::reduce_by_key(all..., operators...).second; },
         [=](auto... all) { return thrust::reduce_by_key(all..., operators...).second; });
   });
 }
@@ -237,7 +246,8 @@ void add_reductions(table& rows, Operators... operators) {
 void sums_of_runs(table& rows) { add_reductions(rows); }
 
 void custom_operators(table& rows) {
-  add_reductions(rows, [](auto a, auto b) { return a == b; }, [](auto a, auto b) { return a < b ? b : a; });
+  add_reductions(
+      rows, [](auto a, auto b) { return a == b; }, [](auto a, auto b) { return a < b ? b : a; });
 }
 
 void run_lengths_of_keys(table& rows) {
@@ -245,7 +255,9 @@ void run_lengths_of_keys(table& rows) {
     return cupola::run_length_encode(where, first, last, keys_out, out).second;
   };
   const auto theirs = [](auto where, auto first, auto last, auto, auto keys_out, auto out) {
-    return thrust::reduce_by_key(where, first, last, thrust::make_constant_iterator(1), keys_out, out).second;
+    return thrust::reduce_by_key(where, first, last, thrust::make_constant_iterator(1), keys_out,
+                                 out)
+        .second;
   };
   add_by_key<std::int8_t, int, false>(rows, "int8", ours, theirs);
   add_by_key<std::int32_t, int, false>(rows, "int32", ours, theirs);
@@ -281,9 +293,9 @@ struct segments {
   std::size_t size;
 };
 
-/// Races `ours(where, segments, values, out)` with `loop(first, last, values, out, segment, count)`,
-/// which does one segment. An item has `width` elements, and a segment `results`. The sizes in the
-/// table count elements.
+/// Races `ours(where, segments, values, out)` with `loop(first, last, values, out, segment,
+/// count)`, which does one segment. An item has `width` elements, and a segment `results`. The
+/// sizes in the table count elements.
 template <class Value, class Ours, class Loop>
 void add_by_offset(table& rows, const std::string& types, std::size_t width, std::size_t results,
                    Ours ours, Loop loop) {
@@ -302,29 +314,30 @@ void add_by_offset(table& rows, const std::string& types, std::size_t width, std
   };
   // The end of a slice also ends a segment.
   const auto cut_slices = [&](std::size_t size) {
-      offsets.clear();
-      slice_starts.clear();
-      auto head = heads.begin();
-      for (std::size_t at = 0; at < std::max(size, least_items); at += size) {
-        const auto end = std::lower_bound(head, heads.end(), static_cast<int>((at + size) / width));
-        slice_starts.push_back(offsets.size());
-        offsets.push_back(static_cast<int>(at / width));
-        offsets.insert(offsets.end(), std::upper_bound(head, end, offsets.back()), end);
-        head = end;
-      }
+    offsets.clear();
+    slice_starts.clear();
+    auto head = heads.begin();
+    for (std::size_t at = 0; at < std::max(size, least_items); at += size) {
+      const auto end = std::lower_bound(head, heads.end(), static_cast<int>((at + size) / width));
       slice_starts.push_back(offsets.size());
-      offsets.push_back(static_cast<int>(std::max(size, least_items) / width));
+      offsets.push_back(static_cast<int>(at / width));
+      offsets.insert(offsets.end(), std::upper_bound(head, end, offsets.back()), end);
+      head = end;
+    }
+    slice_starts.push_back(offsets.size());
+    offsets.push_back(static_cast<int>(std::max(size, least_items) / width));
   };
   const auto slice = [&](std::size_t first, std::size_t size) {
     const std::size_t* const start = &slice_starts[first / size];
     return segments{&offsets[start[0]], start[1] - start[0], capacity / width};
   };
   const auto enter = [&](auto algorithm, block& into) -> call {
-    return [=, out = into.as<Value>(capacity / width * results)](std::size_t first, std::size_t size) {
-      const segments all = slice(first, size);
-      algorithm(all, out);
-      return all.count * results * sizeof(Value);
-    };
+    return
+        [=, out = into.as<Value>(capacity / width * results)](std::size_t first, std::size_t size) {
+          const segments all = slice(first, size);
+          algorithm(all, out);
+          return all.count * results * sizeof(Value);
+        };
   };
   const auto ours_on = [=](auto where) {
     return [=](const segments& all, Value* out) { ours(where, all, values, out); };
@@ -333,11 +346,12 @@ void add_by_offset(table& rows, const std::string& types, std::size_t width, std
     return [=](const segments& all, Value* out) {
       const auto part_of = [=](const range& part) {
         for (std::size_t i = part.begin(), end = part.end(); i < end; ++i) {
-          loop(static_cast<std::size_t>(all.offsets[i]), static_cast<std::size_t>(all.offsets[i + 1]),
-               values, out, i, all.count);
+          loop(static_cast<std::size_t>(all.offsets[i]),
+               static_cast<std::size_t>(all.offsets[i + 1]), values, out, i, all.count);
         }
       };
-      const auto elements = static_cast<std::size_t>(all.offsets[all.count] - all.offsets[0]) * width;
+      const auto elements =
+          static_cast<std::size_t>(all.offsets[all.count] - all.offsets[0]) * width;
       for_parts(parallel && elements > 10'000, {0, all.count}, part_of);
     };
   };
@@ -349,14 +363,17 @@ void add_by_offset(table& rows, const std::string& types, std::size_t width, std
               const segments all = slice(first, size);
               read_bytes(parallel, all.offsets, all.count * sizeof(int));
               read_bytes(parallel, values + first, size * sizeof(Value));
-            }, cut_slices});
+            },
+            cut_slices});
 }
 
 void sums_of_segments(table& rows) {
   const auto ours = [](auto where, const segments& all, auto* values, auto* out) {
-    cupola::segmented_reduce(where, all.offsets, all.offsets + all.count + 1, values, values + all.size, out, 0);
+    cupola::segmented_reduce(where, all.offsets, all.offsets + all.count + 1, values,
+                             values + all.size, out, 0);
   };
-  const auto loop = [](std::size_t first, std::size_t last, auto* values, auto* out, std::size_t segment, std::size_t) {
+  const auto loop = [](std::size_t first, std::size_t last, auto* values, auto* out,
+                       std::size_t segment, std::size_t) {
     std::decay_t<decltype(*out)> sum = 0;
     for (std::size_t i = first; i < last; ++i) sum += values[i];
     out[segment] = sum;
@@ -367,7 +384,8 @@ void sums_of_segments(table& rows) {
 
 void several_columns(table& rows) {
   const auto ours = [](auto where, const segments& all, const float* values, float* out) {
-    cupola::segmented_reduce(where, all.offsets, all.offsets + all.count + 1, values, values + all.size,
+    cupola::segmented_reduce(where, all.offsets, all.offsets + all.count + 1, values,
+                             values + all.size,
                              cupola::columns(out, out + all.count, out + 2 * all.count),
                              cupola::columns(0, INFINITY, -INFINITY),
                              cupola::columns(std::plus<>{}, cupola::minimum{}, cupola::maximum{}));
@@ -394,7 +412,8 @@ void whole_rows(table& rows) {
     const auto ours = [=](auto where, const segments& all, const float* values, float* out) {
       const auto in = cupola::rows(values, width);
       cupola::segmented_reduce(where, all.offsets, all.offsets + all.count + 1, in,
-                               in + static_cast<std::ptrdiff_t>(all.size), cupola::rows(out, width), 0);
+                               in + static_cast<std::ptrdiff_t>(all.size), cupola::rows(out, width),
+                               0);
     };
     const auto loop = [=](std::size_t first, std::size_t last, const float* values, float* out,
                           std::size_t segment, std::size_t) {
@@ -412,7 +431,8 @@ void all_tables(report& out) {
   out.describe(describe_cpu());
   memory arrays;
   const auto both = [&](const std::string& title, void (*add_rows)(table&), const char* peer,
-                        const std::vector<run_lengths>& shapes, const std::vector<std::size_t>& exponents) {
+                        const std::vector<run_lengths>& shapes,
+                        const std::vector<std::size_t>& exponents) {
     for (const bool parallel : {false, true}) {
       if (!out.begin(title + (parallel ? ", par" : ", seq"), "ns/1000")) continue;
       table rows(out, arrays, parallel, peer, shapes, exponents);

@@ -3,12 +3,34 @@
 #include <cupola/detail/common/numbers.hpp>
 
 #include <cmath>
+#include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
 
 namespace detail {
+
+/// The lesser or the greater of two numbers, with -0 below +0, and with no branch to mispredict.
+template <bool Lower, class Float>
+Float select_float(Float a, Float b) {
+  Float best = (Lower ? b < a : a < b) ? b : a;
+  if constexpr (sizeof(Float) == 4 || sizeof(Float) == 8) {
+    // A minimum is negative if `b` is, and a maximum only if `b` is. That settles a tie of zeros.
+    using bits = std::conditional_t<sizeof(Float) == 4, std::uint32_t, std::uint64_t>;
+    constexpr bits sign = bits{1} << (8 * sizeof(Float) - 1);
+    bits of_best = 0;
+    bits of_b = 0;
+    std::memcpy(&of_best, &best, sizeof best);
+    std::memcpy(&of_b, &b, sizeof b);
+    of_best = Lower ? of_best | (of_b & sign) : of_best & (of_b | ~sign);
+    std::memcpy(&best, &of_best, sizeof best);
+    return best;
+  } else {
+    return a == b && std::signbit(b) == Lower ? b : best;
+  }
+}
 
 template <bool Lower>
 struct selection {
@@ -21,8 +43,8 @@ struct selection {
 #if CUPOLA_SM
       return Lower ? ::fmin(a, b) : ::fmax(a, b);
 #else
-      if (a < b || b < a) return (Lower ? b < a : a < b) ? b : a;
-      return std::isnan(a) || (a == b && std::signbit(b) == Lower) ? b : a;
+      const T best = detail::select_float<Lower>(a, b);
+      return std::isnan(b) ? a : std::isnan(a) ? b : best;
 #endif
     } else {
       return (Lower ? b < a : a < b) ? b : a;

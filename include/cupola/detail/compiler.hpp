@@ -103,5 +103,5 @@
 #define CUPOLA_UNROLL(times)
 #endif
 
-// Starts to bring a line into the CPU's second-level cache.
-#define CUPOLA_PREFETCH(address) __builtin_prefetch(address, 0, 2)
+// Goes after the name of a type alias, and makes it a 16-byte vector of that type on the host.
+#define CUPOLA_VECTOR __attribute__((vector_size(16)))

@@ -32,22 +32,29 @@ struct uneven_batch {
   std::size_t count;
   const std::uint16_t* bounds;
   bool has_empty;
+  const std::uint64_t* heads;  ///< null, or a bit for each item that says whether it is in `bounds`
 
   std::size_t operator[](std::size_t i) const { return bounds[i]; }
 
-  /// Whether so many groups have at most 4 items that `by_levels` pays.
-  bool is_mostly_short() const {
-    std::uint16_t short_groups = 0;
+  /// Whether so many groups have at most `limit` items that they decide what the batch costs.
+  bool has_many_up_to(std::uint16_t limit) const {
+    std::uint16_t found = 0;
     for (std::size_t i = 0; i < count; ++i) {
       const auto length = static_cast<std::uint16_t>(bounds[i + 1] - bounds[i]);
-      short_groups = static_cast<std::uint16_t>(short_groups + (length <= 4 ? 1 : 0));
+      found = static_cast<std::uint16_t>(found + (length <= limit ? 1 : 0));
     }
-    return short_groups >= 16 && short_groups >= count * 3 / 8;
+    return found >= count * 3 / 8;
   }
+
+  bool is_dense() const { return heads != nullptr && bounds[count] <= bounds[0] + 4 * count; }
+  bool is_mostly_short() const { return count >= 12 && (is_dense() || has_many_up_to(24)); }
 };
 
+template <std::size_t Value>
+using constant = std::integral_constant<std::size_t, Value>;
+
 template <std::size_t Length>
-using fixed_batch = even_batch<std::integral_constant<std::size_t, Length>>;
+using fixed_batch = even_batch<constant<Length>>;
 
 /// Calls `visit` with the batch. A common length from 1 to `Longest` becomes a constant, so that
 /// loops can be unrolled and vectorized.
@@ -72,60 +79,114 @@ template <class Sum>
 inline constexpr bool is_light = std::is_trivially_default_constructible_v<Sum> &&
                                  std::is_trivially_copyable_v<Sum> && sizeof(Sum) <= 16;
 
+/// Room for the numbers of some of a batch's groups.
+using group_numbers = std::uint16_t[uneven_batch::capacity];
+
 /// Some of a batch's groups, picked without a branch.
 class group_list {
  public:
-  template <class Wanted>
-  CUPOLA_INLINE group_list(std::size_t count, Wanted wanted) {
-    pick(count, [](std::size_t i) { return i; }, wanted);
+  explicit group_list(group_numbers& room) : room_(room) {}
+
+  void add_if(bool is_wanted, std::size_t group) {
+    room_[size_] = static_cast<std::uint16_t>(group);
+    size_ += is_wanted ? 1 : 0;
   }
 
-  template <class Wanted>
-  CUPOLA_INLINE void keep(Wanted wanted) {
-    pick(size_, [this](std::size_t i) { return groups_[i]; }, wanted);
+  /// Empties the list, and returns what it was. It may be refilled while that is read.
+  group_list restart() {
+    const group_list before = *this;
+    size_ = 0;
+    return before;
   }
 
   std::size_t size() const { return size_; }
-  std::size_t operator[](std::size_t i) const { return groups_[i]; }
+  const std::uint16_t* begin() const { return room_; }
+  const std::uint16_t* end() const { return room_ + size_; }
 
  private:
-  template <class Candidate, class Wanted>
-  CUPOLA_INLINE void pick(std::size_t count, Candidate candidate, Wanted wanted) {
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t group = candidate(i);
-      const bool is_wanted = wanted(group);
-      groups_[kept] = static_cast<std::uint16_t>(group);
-      kept += is_wanted ? 1 : 0;
-    }
-    size_ = kept;
-  }
-
-  std::uint16_t groups_[uneven_batch::capacity];
-  std::size_t size_;
+  std::uint16_t* room_;
+  std::size_t size_ = 0;
 };
 
-/// Goes through a batch with no branch on a group's length: the first item of every group, then the
-/// second of those that have one, and so on. It calls `start(group, item)` and `step(group, item)`,
-/// and then `rest(group, first, last)` for the few groups that are long.
+/// Goes through a batch with no branch on a group's length. It cuts each group into its first item,
+/// a piece of 1, 2 and 4 items where its length has those bits, and then pieces of 8. Each kind of
+/// piece is done for all the groups that have one before the next kind is.
+///
+/// It calls `start(group, item)`, then `step(group, first, constant<size>)` for each piece, and
+/// `rest(group, first, last)` for what is left of the few groups that are long.
 template <class Start, class Step, class Rest>
-CUPOLA_INLINE void by_levels(const uneven_batch batch, Start start, Step step, Rest rest) {
-  const auto at_level = [batch](std::size_t level, auto& visit) {
-    return [batch, level, &visit](std::size_t group) {
-      const std::size_t item = batch[group] + level;
-      const bool has_more = item + 1 < batch[group + 1];
-      visit(group, item);
-      return has_more;
-    };
+CUPOLA_INLINE void by_pieces(const uneven_batch batch, Start start, Step step, Rest rest) {
+  const auto after_first = [batch](std::size_t group) {
+    return batch[group + 1] - batch[group] - 1;
   };
-  const auto has_items = [&](std::size_t group) { return batch[group] != batch[group + 1]; };
-  group_list active = batch.has_empty ? group_list(batch.count, has_items)
-                                      : group_list(batch.count, at_level(0, start));
-  if (batch.has_empty) active.keep(at_level(0, start));
-  std::size_t level = 1;
-  for (; level < 12 && active.size() > 2; ++level) active.keep(at_level(level, step));
-  for (std::size_t i = 0; i < active.size(); ++i) {
-    rest(active[i], batch[active[i]] + level, batch[active[i] + 1]);
+  const auto next_item = [&](std::size_t group, std::size_t size) {
+    return batch[group] + 1 + after_first(group) % size;
+  };
+  group_numbers rooms[2];
+  group_list due(rooms[0]);     // the groups that have the next kind of piece
+  group_list longer(rooms[1]);  // and those that have larger pieces
+  const auto sort = [&](std::size_t group, std::size_t size) {
+    const std::size_t length = after_first(group);
+    due.add_if((length & size) != 0, group);
+    longer.add_if(length >= 2 * size, group);
+  };
+  const auto start_group = [&](std::size_t group) {
+    const std::size_t item = batch[group];
+    sort(group, 1);
+    start(group, item);
+  };
+  if (batch.has_empty) {
+    for (std::size_t i = 0; i < batch.count; ++i) longer.add_if(batch[i] != batch[i + 1], i);
+    for (const std::size_t group : longer.restart()) start_group(group);
+  } else {
+    for (std::size_t group = 0; group < batch.count; ++group) start_group(group);
+  }
+
+  const auto step_all_due = [&](auto size) {
+    for (const std::size_t group : due.restart()) step(group, next_item(group, size), size);
+  };
+  step_all_due(constant<1>{});
+  for (const std::size_t group : longer.restart()) sort(group, 2);
+  step_all_due(constant<2>{});
+  for (const std::size_t group : longer.restart()) sort(group, 4);
+  step_all_due(constant<4>{});
+
+  std::size_t done = 0;
+  for (; done < 64 && longer.size() > 2; done += 8) {
+    for (const std::size_t group : longer.restart()) {
+      const std::size_t first = next_item(group, 8) + done;
+      longer.add_if(after_first(group) >= done + 16, group);
+      step(group, first, constant<8>{});
+    }
+  }
+  for (const std::size_t group : longer) rest(group, next_item(group, 8) + done, batch[group + 1]);
+}
+
+/// The same, for a batch that has `heads`: first every head starts its group, and then every other
+/// item is a step of one.
+template <class Start, class Step>
+CUPOLA_INLINE void by_items(const uneven_batch batch, Start start, Step step) {
+  CUPOLA_UNROLL(4)
+  for (std::size_t group = 0; group < batch.count; ++group) start(group, batch[group]);
+  const std::size_t last = batch[batch.count];
+  std::size_t skipped = batch[0];  // an item's group is its place, less the items that began none
+  std::uint64_t inside = ~std::uint64_t{0} << batch[0] % 64;
+  for (std::size_t at = batch[0] / 64 * 64; at < last; at += 64, inside = ~std::uint64_t{0}) {
+    if (last - at < 64) inside &= (std::uint64_t{1} << (last - at)) - 1;
+    for (std::uint64_t left = inside & ~batch.heads[at / 64]; left != 0; left &= left - 1) {
+      const std::size_t item = at + CUPOLA_LOWEST_BIT(left);
+      step(item - ++skipped, item, constant<1>{});
+    }
+  }
+}
+
+/// Goes through a batch that `is_mostly_short`, in the cheaper of those two ways.
+template <class Start, class Step, class Rest>
+CUPOLA_INLINE void without_branches(const uneven_batch& batch, Start start, Step step, Rest rest) {
+  if (batch.is_dense()) {
+    cpu::by_items(batch, start, step);
+  } else {
+    cpu::by_pieces(batch, start, step, rest);
   }
 }
 

@@ -32,10 +32,10 @@ class chunking {
     detail::for_each(columns, [&](const auto& column) { item_bytes_ += bytes_in(column); });
     // A chunk should repay the cost of handing it out, and stay in the second-level cache. Between
     // those limits there are enough chunks for a large CPU.
-    const std::size_t least = fitting(32 * 1024, 16, 2048);
+    const std::size_t least = fitting(32 * 1024, 64, 2048);
     const std::size_t most = fitting(512 * 1024, 128, largest_chunk);
     size_ = items / 32 <= least ? least : (std::min)(items / 32, most);
-    if (size_ > 64) size_ = (size_ + 63) / 64 * 64;  // keys are compared 64 at a time
+    size_ = (size_ + 63) / 64 * 64;  // keys are compared 64 at a time
     count_ = items <= size_ ? (items != 0 ? 1 : 0) : (items - 1) / size_ + 1;
   }
 

@@ -4,6 +4,7 @@
 
 #include <cupola/detail/common/functions.hpp>
 #include <cupola/detail/common/iterators.hpp>
+#include <cupola/detail/cpu/chunks.hpp>
 
 #include <array>
 #include <cstddef>
@@ -90,15 +91,21 @@ CUPOLA_INLINE block_heads find_heads(const Keys keys, [[maybe_unused]] Equal& eq
   }
 }
 
-/// The heads among the `size` items from `first` on, where those are not such a block.
+/// The heads among `items`, which begin the input or are less than a block. Keys up to `limit` may
+/// be read. The input's first item is left out: it is a head wherever the pattern of the rest is.
 template <class Keys, class Equal>
-block_heads find_heads_at_edge(const Keys& keys, std::size_t first, std::size_t size,
-                               Equal& equal) {
-  std::array<std::uint8_t, block_size> flags = {1};
-  for (std::size_t i = first == 0 ? 1 : 0; i < size; ++i) {
-    flags[i] = cpu::begins_run(keys, static_cast<std::ptrdiff_t>(first + i), equal);
+block_heads find_heads_at_edge(const Keys& keys, range items, std::size_t limit, Equal& equal) {
+  if (limit > block_size) {  // a whole block nearby will do
+    const std::size_t first = items.first == 0 ? 1 : items.last - block_size;
+    const block_heads heads = cpu::find_heads(detail::advanced(keys, first), equal);
+    return items.first == 0 ? heads << 1 : heads >> (items.first - first);
   }
-  return cpu::pack(flags);
+  block_heads heads = 0;
+  for (std::size_t i = items.first == 0 ? 1 : items.first; i < items.last; ++i) {
+    const bool is_head = cpu::begins_run(keys, static_cast<std::ptrdiff_t>(i), equal);
+    heads |= block_heads{is_head} << (i - items.first);
+  }
+  return heads;
 }
 
 }  // namespace detail::cpu

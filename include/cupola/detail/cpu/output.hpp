@@ -31,18 +31,18 @@ template <class Column, bool Shared, bool HoldsBack = Shared && writes_to_proxy<
 struct output {
   /// Returns `write(i, sum)`, which writes a result to element `first + i`. It has its own copy of
   /// the iterator, or the compiler would have to assume that each write might change that.
-  template <class Index>
-  static auto writer(Column& target, Index first) {
-    using view = column<typename Column::sum_type, no_values, typename Column::out_type,
-                        typename Column::op_type&, typename Column::init_type>;
+  template <class Target, class Index>
+  static auto writer(Target& target, Index first) {
+    using view = column<typename Target::sum_type, no_values, typename Target::out_type,
+                        typename Target::op_type&, typename Target::init_type>;
     return [local = view{{}, detail::advanced(target.out, first), target.op, target.init, {}}](
                std::size_t i, auto&& sum) {
       detail::write_result(local, i, static_cast<decltype(sum)>(sum));
     };
   }
 
-  template <class Index>
-  static void write_empty(const Column& target, Index first, std::size_t count) {
+  template <class Target, class Index>
+  static void write_empty(const Target& target, Index first, std::size_t count) {
     if constexpr (Column::has_init) {
       const auto out = detail::advanced(target.out, first);
       const auto init = target.init;
@@ -61,15 +61,15 @@ struct output {
 template <class Column, bool Shared>
 class output<Column, Shared, true> {
  public:
-  template <class Index>
-  auto writer(Column& /*target*/, Index first) {
+  template <class Target, class Index>
+  auto writer(Target& /*target*/, Index first) {
     return [this, first](std::size_t i, auto&& sum) {
       held_.emplace_back(static_cast<std::size_t>(first) + i, static_cast<decltype(sum)>(sum));
     };
   }
 
-  template <class Index>
-  void write_empty(const Column& /*target*/, Index first, std::size_t count) {
+  template <class Target, class Index>
+  void write_empty(const Target& /*target*/, Index first, std::size_t count) {
     for (std::size_t i = 0; Column::has_init && i < count; ++i) {
       held_.emplace_back(static_cast<std::size_t>(first) + i, std::nullopt);
     }

@@ -23,8 +23,12 @@ class row_sum {
   void add(Column& column, range items) {
     if (column.shape.width == 0 || items.size() == 0) return;
     if (!has_values_) start(column, items.first++);
-    // Several rows at a time save loading and storing the sums.
-    for (; items.size() >= 4; items.first += 4) add_rows<4>(column, items.first);
+    // Several rows at a time save loading and storing the sums. But the CPU's prefetcher loses
+    // track of several places in one page, unless they are within a few lines of each other.
+    const std::size_t bytes = width_of(column) * sizeof(typename Column::value_type);
+    if (bytes <= 128 || bytes >= 4096) {
+      for (; items.size() >= 4; items.first += 4) add_rows<4>(column, items.first);
+    }
     for (; items.size() != 0; ++items.first) add_rows<1>(column, items.first);
   }
 
@@ -78,13 +82,11 @@ class row_sum {
   void start(const Column& column, std::size_t item) {
     const auto row = row_of(column, item);
     const std::size_t width = width_of(column);
-    if (cells_.empty()) {
-      cells_.reserve(width);
-      for (std::size_t i = 0; i < width; ++i) cells_.push_back({cpu::sum_at<sum_type>(row, i)});
-    } else {
-      cell* const cells = cells_.data();
-      for (std::size_t i = 0; i < width; ++i) cells[i].sum = cpu::sum_at<sum_type>(row, i);
-    }
+    // A sum may have no default constructor, so new cells start as copies of the first.
+    const std::size_t done = cells_.empty() ? 1 : 0;
+    if (cells_.empty()) cells_.assign(width, cell{cpu::sum_at<sum_type>(row, 0)});
+    cell* const cells = cells_.data();
+    for (std::size_t i = done; i < width; ++i) cells[i].sum = cpu::sum_at<sum_type>(row, i);
     has_values_ = true;
   }
 

@@ -83,16 +83,14 @@ class run_reducer {
     const auto copy_keys = [&](const auto batch) {
       const auto first = detail::advanced(keys.values, batch.first);
       const auto write = part.keys.writer(keys, prefix + part.runs);
+      CUPOLA_UNROLL(4)
       for (std::size_t i = 0; i < batch.count; ++i) {
         write(i, static_cast<const key_type&>(*detail::advanced(first, batch[i])));
       }
       part.runs += batch.count;
     };
     runs.visit([&](range items) { part.sums.add(job.columns, items); },
-               [&] {
-                 const std::size_t begun = prefix + part.runs;
-                 if (begun != 0) part.sums.end_group(job.columns, begun - 1);
-               },
+               [&] { part.sums.end_group(job.columns, prefix + part.runs - 1); },
                [&](const auto& batch) {
                  part.sums.reduce(job.columns, prefix + part.runs, batch, limit);
                  cpu::with_fixed_length<1>(batch, copy_keys);

@@ -127,18 +127,20 @@ class run_scanner {
 
   template <bool Shared>
   CUPOLA_NOINLINE static aggregate<Shared> scan_from_first_head(Job& job, range items) {
-    aggregate<Shared> part{items, false, {}, {}, {}};
+    aggregate<Shared> part{{items.first, items.first}, false, {}, {}, {}};
+    bool has_just_begun = false;  // if so, the open run's first item is done already
     const auto add = [&](range more) {
       if (part.has_head) {
-        part.tail = go_on(job, part.out, std::move(part.tail).value(), {more.first + 1, more.last});
+        more.first += std::exchange(has_just_begun, false) ? 1U : 0U;
+        part.tail = go_on(job, part.out, std::move(part.tail).value(), more);
       } else {
-        part.lead = more;
+        part.lead.last = more.last;
       }
     };
     const auto begin_run = [&](std::size_t head) {
       auto target = target_of(job);
       part.tail = scanner(job, target, part.out, head).start(0);
-      part.has_head = true;
+      part.has_head = has_just_begun = true;
     };
     chunk_runs<Job>(job, items)
         .visit(add, [] {}, [&](const auto& batch) { scan_batch(job, part.out, batch); }, begin_run);

@@ -41,7 +41,7 @@ class running_sum {
 
   /// Does later items of a run, and returns the sum after them.
   CUPOLA_INLINE sum_type go_on(sum_type sum, range items) const {
-    if constexpr (std::is_floating_point_v<sum_type>) {
+    if constexpr (std::is_arithmetic_v<sum_type>) {
       if (items.size() >= 32) {
         for (; items.size() >= 4; items.first += 4) step_by_four(sum, items.first);
       }
@@ -83,9 +83,13 @@ class running_sum {
 
   CUPOLA_INLINE void scan_short(const uneven_batch batch) const {
     sum_type sums[uneven_batch::capacity];
-    cpu::by_levels(
+    cpu::without_branches(
         batch, [&](std::size_t run, std::size_t item) { sums[run] = start(item); },
-        [&](std::size_t run, std::size_t item) { step(sums[run], item); },
+        [&](std::size_t run, std::size_t first, auto size) {
+          sum_type sum = sums[run];
+          for (std::size_t i = 0; i < size; ++i) step(sum, first + i);
+          sums[run] = sum;
+        },
         [&](std::size_t run, std::size_t first, std::size_t last) {
           go_on(sums[run], {first, last});
         });

@@ -2,7 +2,6 @@
 
 // The runs of equal keys in a chunk, in the form that the inner loops take.
 
-#include <cupola/detail/common/tuple.hpp>
 #include <cupola/detail/cpu/batches.hpp>
 #include <cupola/detail/cpu/chunks.hpp>
 #include <cupola/detail/cpu/heads.hpp>
@@ -12,6 +11,7 @@
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
@@ -81,7 +81,7 @@ class chunk_runs {
 
   /// The number of runs that begin in the chunk.
   std::size_t count() {
-    std::size_t heads = 0;
+    std::size_t heads = items_.first == 0 ? 1 : 0;
     for (std::size_t at = items_.first; at < items_.last; at += window::capacity) {
       const window& part = window_at(at);
       for (std::uint64_t left = part.occupied; left != 0; left &= left - 1) {
@@ -100,9 +100,14 @@ class chunk_runs {
   template <class Add, class EndRun, class Whole, class BeginRun>
   void visit(Add add, EndRun end_run, Whole whole, BeginRun begin_run) {
     std::size_t open = items_.first;  // the first item that is not visited yet
+    if (open == 0) begin_run(0);
     for (std::size_t at = items_.first; at < items_.last; at += window::capacity) {
       const window& part = window_at(at);
-      if (part.occupied == 0) continue;
+      const std::size_t end = (std::min)(at + window::capacity, items_.last);
+      if (part.occupied == 0) {
+        add(range{std::exchange(open, end), end});
+        continue;
+      }
       const range heads{at + part.first_head(), at + part.last_head()};
       add(range{open, heads.first});
       end_run();
@@ -112,19 +117,21 @@ class chunk_runs {
         std::uint16_t bounds[window::capacity + 8];
         const std::size_t runs = part.list_heads(bounds) - 1;
         for (std::size_t i = 0; i < runs; i += uneven_batch::capacity) {
-          whole(uneven_batch{at, (std::min)(runs - i, uneven_batch::capacity), bounds + i, false});
+          whole(uneven_batch{at, (std::min)(runs - i, uneven_batch::capacity), bounds + i, false,
+                             part.blocks});
         }
       }
       begin_run(open = heads.last);
     }
-    add(range{open, items_.last});
+    if (open != items_.last) add(range{open, items_.last});
   }
 
  private:
   using keys_type = typename decltype(Job::groups)::keys_type;
   using equal_type = typename decltype(Job::groups)::equal_type;
 
-  /// Heads are found only as they are needed, which lets memory work while the sums are made.
+  /// Heads are found only as they are needed, so that their keys are still near when they are
+  /// copied.
   const window& window_at(std::size_t first) {
     const std::size_t index = (first - items_.first) / window::capacity;
     if (index == found_) {
@@ -140,9 +147,8 @@ class chunk_runs {
     for (std::size_t block = 0, at = items.first; at < items.last; ++block, at += block_size) {
       const std::size_t size = (std::min)(items.last - at, block_size);
       if (at == 0 || size < block_size) {
-        heads = cpu::find_heads_at_edge(keys, at, size, job_.groups.equal);
+        heads = cpu::find_heads_at_edge(keys, {at, at + size}, items_.last, job_.groups.equal);
       } else {
-        prefetch_values(at);
         const keys_type first = detail::advanced(keys, at);
         if (heads != 0 || !surely_continues(first))
           heads = cpu::find_heads(first, job_.groups.equal);
@@ -153,31 +159,21 @@ class chunk_runs {
     part.occupied = occupied;
   }
 
-  /// A quick test for a block without heads, where there is one: the C library picks the widest
-  /// vectors that the CPU has, whatever the compiler's flags.
-  static bool surely_continues([[maybe_unused]] const keys_type& first) {
+  /// A quick test for a block without heads, where there is one. For `memcmp` the C library picks
+  /// the widest vectors that the CPU has. Other comparisons of wide keys are seldom vectorized, and
+  /// a branch that is not taken costs less than a flag.
+  bool surely_continues([[maybe_unused]] const keys_type& first) {
     if constexpr (compares_bytes<equal_type, keys_type>) {
       return std::memcmp(first - 1, first, block_size * sizeof *first) == 0;
+    } else if constexpr (std::is_arithmetic_v<value_t<keys_type>> &&
+                         sizeof(value_t<keys_type>) >= 8) {
+      CUPOLA_UNROLL(8)
+      for (std::ptrdiff_t i = 0; i < std::ptrdiff_t{block_size}; ++i) {
+        if (cpu::begins_run(first, i, job_.groups.equal)) return false;
+      }
+      return true;
     } else {
       return false;
-    }
-  }
-
-  /// Memory delivers several streams at once faster than one after the other.
-  CUPOLA_INLINE void prefetch_values([[maybe_unused]] std::size_t first) const {
-    detail::for_each(job_.columns, [first](const auto& column) { prefetch(column, first); });
-  }
-
-  template <class Column>
-  CUPOLA_INLINE static void prefetch([[maybe_unused]] const Column& column,
-                                     [[maybe_unused]] std::size_t first) {
-    constexpr std::size_t size = sizeof(typename Column::value_type);
-    if constexpr (std::is_pointer_v<typename Column::values_type> && !Column::has_rows &&
-                  size <= 8) {
-      CUPOLA_UNROLL(8)
-      for (std::size_t i = 0; i < block_size; i += 64 / size) {
-        CUPOLA_PREFETCH(column.values + first + i);
-      }
     }
   }
 

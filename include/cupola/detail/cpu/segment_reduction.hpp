@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
@@ -93,20 +94,26 @@ class segment_reducer {
     if (items.first > items.last) return part;
 
     std::size_t open = items.first;  // the first item that is not summed yet
-    if (segments.size() != 0) {
-      open = offset(segments.first + 1);
-      if (open - items.first > items.size()) return part;
-      part.sums.add(columns, {items.first, open});
-      part.sums.end_group(columns, segments.first);
-    }
-    for (std::size_t at = segments.first + 1; at < segments.last; at += uneven_batch::capacity) {
-      const std::size_t count = (std::min)(segments.last - at, uneven_batch::capacity);
+    const auto end_segment = [&](std::size_t segment) {
+      const std::size_t end = offset(segment + 1);
+      if (end < open || end > items.last) return false;
+      part.sums.add(columns, {std::exchange(open, end), end});
+      part.sums.end_group(columns, segment);
+      return true;
+    };
+    // The first segment may have begun in a predecessor. The last is left out of the batches too,
+    // since it is often the one short segment among those of one length.
+    if (segments.size() >= 1 && !end_segment(segments.first)) return part;
+    for (std::size_t at = segments.first + 1; at + 1 < segments.last;
+         at += uneven_batch::capacity) {
+      const std::size_t count = (std::min)(segments.last - 1 - at, uneven_batch::capacity);
       const auto reduce_batch = [&](const auto& batch) {
         part.sums.reduce(columns, at, batch, items.last);
         open += batch[count];
       };
       if (!with_batch(at, count, {open, items.last}, reduce_batch)) return part;
     }
+    if (segments.size() >= 2 && !end_segment(segments.last - 1)) return part;
     part.sums.add(columns, {open, items.last});
     part.is_valid = true;
     return part;
@@ -139,7 +146,7 @@ class segment_reducer {
     }
     if (seen > 0xffff || falls != 0) return false;
     if (uneven != 0) {
-      visit(uneven_batch{items.first, count, bounds, empty != 0});
+      visit(uneven_batch{items.first, count, bounds, empty != 0, nullptr});
     } else {
       visit(even_batch<>{items.first, count, bounds[1]});
     }

@@ -1,0 +1,112 @@
+#pragma once
+
+// The inner loops of the reductions, for a column that has one value for each item.
+
+#include <cupola/detail/cpu/batches.hpp>
+#include <cupola/detail/cpu/fold.hpp>
+
+#include <cstddef>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::cpu {
+
+/// Writes the results of a batch, in the way that suits the lengths of its groups.
+template <class Column, class Output>
+class batch_reducer {
+  using sum_type = typename Column::sum_type;
+
+ public:
+  /// `first_group` is the number of the batch's first. Items up to `limit` may be read.
+  batch_reducer(Column& column, Output& out, std::size_t first_group, std::size_t limit)
+      : column_(column), out_(out), first_group_(first_group), limit_(limit) {}
+
+  CUPOLA_NOINLINE void reduce(const even_batch<>& batch) const {
+    if (batch.length == 0) return out_.write_empty(column_, first_group_, batch.count);
+    if constexpr (has_lanes) {
+      // The branches of an even batch are predictable, so narrower lanes only waste less.
+      if (batch.length > 4 && batch.length <= 16) return reduce_each<narrow_width<sum_type>>(batch);
+    }
+    constexpr std::size_t longest = is_number<sum_type> && !Column::counts ? 4 : 0;
+    cpu::with_fixed_length<longest>(batch, [&](const auto& same) { reduce_each(same); });
+  }
+
+  CUPOLA_NOINLINE void reduce(const uneven_batch& batch) const {
+    if constexpr (is_light<sum_type> && !Column::counts) {
+      // Lanes already do a group of up to their width without a branch, but they waste the rest.
+      const bool suits_lanes = has_lanes && !batch.is_dense() && !batch.has_many_up_to(2);
+      if (!suits_lanes && batch.is_mostly_short()) return reduce_short(batch);
+    }
+    reduce_each(batch);
+  }
+
+  /// Goes group by group.
+  template <std::size_t Width = wide_width<sum_type>, class Batch>
+  CUPOLA_INLINE void reduce_each(const Batch batch) const {
+    const auto values = detail::advanced(column_.values, batch.first);
+    const auto write = out_.writer(column_, first_group_);
+    auto& op = column_.op;
+    [[maybe_unused]] const std::size_t readable = limit_ - batch.first;
+    for (std::size_t i = 0; i < batch.count; ++i) {
+      const auto first = detail::advanced(values, batch[i]);
+      const std::size_t size = batch[i + 1] - batch[i];
+      if constexpr (has_fixed_length<Batch>) {
+        write(i, cpu::fold_in_order<sum_type>(first, size, op));
+      } else if (may_be_empty && size == 0) {
+        out_.write_empty(column_, first_group_ + i, 1);
+      } else {
+        write(i, cpu::fold<sum_type, Width>(first, size, readable - batch[i], op));
+      }
+    }
+  }
+
+ private:
+  static constexpr bool has_lanes =
+      adds_in_lanes<sum_type, typename Column::values_type, typename Column::op_type>;
+
+  /// An algorithm whose groups may be empty has a result for them.
+  static constexpr bool may_be_empty = Column::has_init || Column::reads_output;
+
+  CUPOLA_INLINE void reduce_short(const uneven_batch batch) const {
+    const auto values = detail::advanced(column_.values, batch.first);
+    auto& op = column_.op;
+    sum_type sums[uneven_batch::capacity];
+    cpu::without_branches(
+        batch,
+        [&](std::size_t i, std::size_t item) { sums[i] = cpu::sum_at<sum_type>(values, item); },
+        [&](std::size_t i, std::size_t first, auto size) {
+          cpu::extend(sums[i], op,
+                      cpu::fold_in_order<sum_type>(detail::advanced(values, first), size, op));
+        },
+        [&](std::size_t i, std::size_t first, std::size_t last) {
+          cpu::extend(sums[i], op,
+                      cpu::fold<sum_type>(detail::advanced(values, first), last - first,
+                                          limit_ - batch.first - first, op));
+        });
+
+    const auto write = out_.writer(column_, first_group_);
+    if (may_be_empty && batch.has_empty) {
+      group_numbers rooms[2];
+      group_list empty(rooms[0]);
+      group_list others(rooms[1]);
+      for (std::size_t i = 0; i < batch.count; ++i) {
+        const bool is_empty = batch[i] == batch[i + 1];
+        empty.add_if(is_empty, i);
+        others.add_if(!is_empty, i);
+      }
+      for (const std::size_t i : empty) out_.write_empty(column_, first_group_ + i, 1);
+      for (const std::size_t i : others) write(i, sums[i]);
+    } else {
+      for (std::size_t i = 0; i < batch.count; ++i) write(i, sums[i]);
+    }
+  }
+
+  Column& column_;
+  Output& out_;
+  std::size_t first_group_;
+  std::size_t limit_;
+};
+
+}  // namespace detail::cpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
