@@ -13,7 +13,10 @@ struct accumulator {
   static_assert(std::is_invocable_v<Op&, Init, Input>,
                 "cupola::accumulator_t: the operator cannot be called on these types; make it take "
                 "a partial sum and a value, by value or by const reference");
-  using type = std::decay_t<std::invoke_result_t<Op&, Init, Input>>;
+  // The fallback keeps that error from causing others.
+  using result = std::conditional_t<std::is_invocable_v<Op&, Init, Input>,
+                                    std::invoke_result<Op&, Init, Input>, std::decay<Init>>;
+  using type = std::decay_t<typename result::type>;
 };
 
 }  // namespace detail

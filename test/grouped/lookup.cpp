@@ -1,0 +1,6 @@
+// The check of name lookup, on seq and par.
+
+#include "grouped/cpu.hpp"
+
+// The back ends come first.
+#include "grouped/lookup.hpp"
