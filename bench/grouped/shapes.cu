@@ -13,11 +13,11 @@ namespace {
 
 constexpr std::size_t size = std::size_t{1} << 26;
 
-/// The sum, least and greatest price, and the sum and greatest amount.
-void five_aggregates(workbench& bench) {
-  if (!bench.out.begin("five aggregates of 2^26 items by columns")) return;
-  const float* const prices = bench.values<float>();
-  const float* const amounts = prices + size + 4;
+/// Two sums, a minimum and two maximums: of five columns, or of a price and an amount.
+void five_aggregates(workbench& bench, bool repeats) {
+  if (!bench.out.begin(repeats ? "five aggregates of two columns of 2^26 items" : "five aggregates of five columns of 2^26 items")) return;
+  const float* const values = bench.fill<float>(1, 5 * size, workbench::cancelling{0});
+  const auto in = [&](std::size_t column) { return values + (repeats ? column / 3 : column) * size; };
   int* const groups = bench.array<int>(2);
   float* const out = bench.array<float>(3);
   std::vector<double> near_floor;
@@ -25,28 +25,28 @@ void five_aggregates(workbench& bench) {
     bench.draw(lengths);
     const int* const keys = bench.keys<int>();
     const std::size_t runs = bench.runs(size);
-    const auto reduce = [&](auto values, auto outputs, auto op) {
-      cupola::reduce_by_key_async(bench.stream, keys, keys + size, values, groups, outputs, bench.count.get(), {}, op);
+    const auto reduce = [&](auto inputs, auto outputs, auto op) {
+      cupola::reduce_by_key_async(bench.stream, keys, keys + size, inputs, groups, outputs, bench.count.get(), {}, op);
     };
     const std::plus<> sum;
     const cupola::minimum low;
     const cupola::maximum high;
     const auto at = [&](std::size_t column) { return out + column * size; };
     const auto together = [&] {
-      reduce(cupola::columns(prices, prices, prices, amounts, amounts),
+      reduce(cupola::columns(in(0), in(1), in(2), in(3), in(4)),
              cupola::columns(at(0), at(1), at(2), at(3), at(4)), cupola::columns(sum, low, high, sum, high));
     };
     const auto apart = [&] {
-      reduce(prices, at(0), sum);
-      reduce(prices, at(1), low);
-      reduce(prices, at(2), high);
-      reduce(amounts, at(3), sum);
-      reduce(amounts, at(4), high);
+      reduce(in(0), at(0), sum);
+      reduce(in(1), at(1), low);
+      reduce(in(2), at(2), high);
+      reduce(in(3), at(3), sum);
+      reduce(in(4), at(4), high);
     };
     const auto digest = [&] {
       for (std::size_t column = 0; column < 5; ++column) bench.digest(at(column), runs);
     };
-    const auto times = bench.row(lengths.name, {{"columns", together}, {"five calls", apart}}, digest, size * 12 + runs * 24);
+    const auto times = bench.row(lengths.name, {{"columns", together}, {"five calls", apart}}, digest, size * (repeats ? 12 : 24) + runs * 24);
     near_floor.push_back(times.back() / times[0]);
   }
   bench.out.summary("against the floor, geometric mean", geometric_mean(near_floor), 1 / 1.5);
@@ -85,7 +85,8 @@ void rows_of(workbench& bench, const std::string& type, std::vector<double>& nea
 }  // namespace
 
 void shapes_tables(workbench& bench) {
-  five_aggregates(bench);
+  five_aggregates(bench, false);
+  five_aggregates(bench, true);
   if (!bench.out.begin("rows with 2^26 elements in all")) return;
   std::vector<double> near_floor;
   rows_of<float>(bench, "float", near_floor);

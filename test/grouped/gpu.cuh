@@ -28,7 +28,7 @@ struct on_the_gpu {
   static std::vector<std::size_t> borders() {
     namespace detail = cupola::detail;
     using column = detail::column<Value, Value*, Value*, int, detail::no_init>;
-    using stretch = detail::gpu::stretch<Key, detail::tuple<column>, detail::gpu::round_sum_t>;
+    using stretch = detail::gpu::stretch<Key, detail::tuple<column>, detail::gpu::round_sum_t, 48, 0>;
     constexpr std::size_t round = stretch::round_size;
     return {stretch::items, round, 8 * round, 16 * round, 33 * 8 * round};
   }

@@ -63,17 +63,21 @@ TEST_CASE("calls that are queued on 2,000 streams share a bounded memory, which 
 TEST_CASE("green contexts that end leave no memory behind", "[alone]") {
   runtime_test::green_stream::require();
   const job work(200'000);
-  const auto use_one = [&] {
-    const runtime_test::green_stream green(0);
-    work.enqueue(green);
-    work.enqueue(cudaStreamLegacy);
-    work.run(green);
-    return work.take_result();
+  const buffer<char> bytes(work.scratch_size());
+  // The driver keeps some memory for each, so compare with calls in which cupola allocates nothing.
+  const auto lost_with = [&](cupola::memory_source memory) {
+    const memory_meter meter;
+    for (int i = 0; i < 12; ++i) {
+      const runtime_test::green_stream green(0);
+      work.enqueue(green, memory);
+      work.run(green, memory);
+      REQUIRE(work.take_result());
+    }
+    return meter.lost();
   };
-  CHECK(use_one());
-  const memory_meter meter;
-  for (int i = 0; i < 12; ++i) CHECK(use_one());
-  CHECK(meter.lost() <= 4);
+  lost_with({});
+  const double by_the_driver = lost_with({bytes.data(), bytes.size()});
+  CHECK(lost_with({}) <= by_the_driver + 4);
 }
 
 TEST_CASE("a green context's asynchronous call returns at once") {
@@ -231,8 +235,10 @@ TEST_CASE("every algorithm can be captured, in its own memory or the caller's") 
   const buffer<int> offsets({0, size - 1, size});
   const int* const in = ones.data();
   const auto table = cupola::rows(in, 2);
-  const buffer<char> bytes(cupola::segmented_reduce_scratch_size(
-      offsets.data(), offsets.end(), table, table + size, cupola::rows(ones.data(), 2), 0));
+  int* const nowhere = nullptr;
+  const buffer<char> bytes(std::max({cupola::run_length_encode_scratch_size(in, in + size, nowhere, nowhere),
+      cupola::inclusive_scan_by_key_scratch_size(in, in + size, in, nowhere),
+      cupola::segmented_reduce_scratch_size(offsets.data(), offsets.end(), table, table + size, cupola::rows(nowhere, 2), 0)}));
   for (const cupola::memory_source memory : {cupola::memory_source(), {bytes.data(), bytes.size()}}) {
     const buffer<int> scanned(size);
     const buffer<int> out(7);

@@ -5,7 +5,10 @@
 #include <cupola/detail/compiler.hpp>
 
 #ifndef CUPOLA_LANE
-#define CUPOLA_LANE 48
+#define CUPOLA_LANE 224
+#endif
+#ifndef CUPOLA_SEG
+#define CUPOLA_SEG 80
 #endif
 #ifndef CUPOLA_BATCH
 #define CUPOLA_BATCH 8
@@ -23,12 +26,12 @@ struct tuning {
   int prefetch_bytes;
   /// The warps that fill the largest card of the family. Smaller inputs get smaller tiles.
   int warps;
-  int tile_warps, gather_bytes, segment_bytes, segment_longest, small_warps, early; //KNOB
+  int tile_warps, carveout, segment_bytes, segment_longest, small_warps, dense, mode, small_until; //KNOB
 };
 
 /// `sm` is such as 90 for sm_90. Only Hopper's row is measured; the others follow from the
 /// architecture's shared memory and SMs.
-inline tuning knobs{44 << 10, 8 << 20, 4096, 8, 24 << 10, 32 << 10, 128 << 10, 8, 1}; //KNOB
+inline tuning knobs{44 << 10, 4 << 20, 4096, 8, -1, 32 << 10, 4096 << 10, 8, 192, 0, 4 << 20}; //KNOB
 inline tuning tuning_for(int sm) {
   return knobs;
 }

@@ -120,6 +120,16 @@ CUPOLA_DEVICE T sum_warp(T value) {
   return detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
 }
 
+/// The same for the least.
+CUPOLA_DEVICE int min_warp(int value) {
+#if CUPOLA_SM >= 80
+  return __reduce_min_sync(whole_warp, value);
+#else
+  const int up_to_lane = detail::scan_warp(value, [](int a, int b) { return a < b ? a : b; });
+  return detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
+#endif
+}
+
 }  // namespace detail
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

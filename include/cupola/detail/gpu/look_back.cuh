@@ -29,15 +29,16 @@ struct tile_states {
   // Fewer if so many large records would not fit in scratch memory.
   static constexpr unsigned stage_batches = tile_ring::words <= 64 ? 32 : 8;
 
-  std::uint64_t first_tile;  ///< of this launch
+  unsigned first_tile;  ///< of this launch
   unsigned* tickets;
   tile_ring tiles;
   batch_ring batches;
+  int knob; //KNOB
 
   /// The number of this block's tile. Blocks may start in any order, but with tickets a tile waits
   /// only for tiles that are under way. The whole block calls this.
-  CUPOLA_DEVICE std::uint64_t draw_tile() const {
-    if (gridDim.x == 1) return first_tile;
+  CUPOLA_DEVICE unsigned draw_tile() const {
+    if (gridDim.x == 1 || (knob & 1)) return first_tile + blockIdx.x;
     __shared__ unsigned ticket;
     if (threadIdx.x == 0) ticket = ::atomicInc(tickets, gridDim.x - 1);  // wraps for the next launch
     __syncthreads();
@@ -47,7 +48,7 @@ struct tile_states {
 
 /// A warp's place in the input.
 struct warp_place {
-  std::uint64_t tile;
+  unsigned tile;
   bool has_successor;  ///< whether another tile follows
   int warp;
   int warps;  ///< of this tile; the block's other warps have returned
@@ -76,7 +77,7 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
   in_input& before_batch = memory.get().before_batch;
 
   const int lane = lane_id();
-  const std::uint64_t batch = at.tile / sizes::batch_tiles;
+  const unsigned batch = at.tile / sizes::batch_tiles;
   const auto earlier_tiles = static_cast<int>(at.tile % sizes::batch_tiles);
   const int earlier_batches =
       static_cast<int>(batch % sizes::stage_batches) + (batch >= sizes::stage_batches ? 1 : 0);
@@ -94,7 +95,7 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
     const bool is_last = lane + 1 == at.warps;
     if (is_last && at.has_successor) states.tiles.publish(at.tile, up_to_warp);
     if (earlier_tiles != 0) {
-      const in_batch before_tile = states.tiles.join_window(at.tile, earlier_tiles, mine.tail, op);
+      const in_batch before_tile = states.tiles.join_window(at.tile, earlier_tiles, mine.tail, op, states.knob);
       up_to_warp = gpu::append(before_tile, up_to_warp, op);
       if (lane == 0) detail::construct(before_warp, before_tile);
     }
@@ -106,7 +107,7 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
   }
   // Meanwhile the second warp, if there is one, joins the earlier batches.
   if (at.warp == (at.warps > 1 ? 1 : 0) && earlier_batches != 0) {
-    const in_input found = states.batches.join_window(batch, earlier_batches, mine.tail, op);
+    const in_input found = states.batches.join_window(batch, earlier_batches, mine.tail, op, states.knob);
     if (lane == 0) detail::construct(&before_batch, found);
   }
   __syncthreads();

@@ -8,6 +8,8 @@
 #include <cupola/detail/warp.cuh>
 
 #include <cstdint>
+#include <type_traits>
+#include <utility>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
@@ -19,26 +21,47 @@ struct path_point {
   std::uint64_t item;
 };
 
+/// A number of parts, in a form that spares kernels a 64-bit division.
+class path_parts {
+ public:
+  explicit path_parts(std::uint64_t count) : reciprocal_(~std::uint64_t{0} / count) {}
+
+  /// Enough steps for each that they cover `length`, as a multiple of 16.
+  CUPOLA_DEVICE std::uint64_t share_of(std::uint64_t length) const {
+    return (__umul64hi(length, reciprocal_) + 17) / 16 * 16;
+  }
+
+ private:
+  std::uint64_t reciprocal_;
+};
+
 /// Bad offsets make points that mean nothing, but they stay inside the ranges, and each segment
 /// still falls to exactly one part.
 template <class Segments>
 class merge_path {
  public:
-  CUPOLA_DEVICE explicit merge_path(const Segments& groups)
-      : groups_(groups), first_(inside(offset(0))), last_(inside(offset(groups.count))) {
+  using offset_type = decltype(+std::declval<value_t<decltype(Segments::offsets)>>());
+
+  CUPOLA_DEVICE merge_path(const Segments& groups, const path_parts& parts)
+      : groups_(groups), parts_(parts), first_(inside(offset(0))), last_(inside(offset(groups.count))) {
     if (last_ < first_) last_ = first_;
   }
 
-  /// A negative offset comes out as a huge one.
-  CUPOLA_DEVICE std::uint64_t offset(std::uint64_t index) const {
-    return static_cast<std::uint64_t>(gpu::read(groups_.offsets, index));
+  CUPOLA_DEVICE offset_type offset(std::uint64_t index) const { return gpu::read(groups_.offsets, index); }
+
+  CUPOLA_DEVICE auto offsets_from(std::uint64_t index) const { return detail::advanced(groups_.offsets, index); }
+
+  CUPOLA_DEVICE bool is_bad(offset_type before, offset_type offset) const {
+    using bits = std::make_unsigned_t<offset_type>;  // in which a negative offset is a huge one
+    const auto most = static_cast<bits>(inside(largest<offset_type>));
+    return offset < before || static_cast<bits>(offset) > most;
   }
 
-  /// Where `part` of `parts` begins. `Lanes` lanes search together: 1, or each half of a whole warp.
+  /// Where a part begins. `Lanes` lanes search together: 1, or each half of a whole warp.
   template <int Lanes>
-  CUPOLA_DEVICE path_point start_of(std::uint64_t part, std::uint64_t parts) const {
+  CUPOLA_DEVICE path_point start_of(std::uint64_t part) const {
     const std::uint64_t length = last_ - first_ + groups_.count;
-    const std::uint64_t share = (length / parts / 16 + 1) * 16;
+    const std::uint64_t share = parts_.share_of(length);
     const std::uint64_t steps = part * share < length ? part * share : length;
 
     // Every search probes the same places, so a later point never has fewer segments closed.
@@ -47,7 +70,7 @@ class merge_path {
     std::uint64_t closed = 0;
     for (int shift = (63 - __clzll(static_cast<long long>(groups_.count))) / bits * bits; shift >= 0; shift -= bits) {
       const std::uint64_t probe = closed + (std::uint64_t{lane + 1} << shift);
-      const bool passed = probe <= groups_.count && clamped(offset(probe)) - first_ + probe <= steps;
+      const bool passed = probe <= groups_.count && clamped(static_cast<std::uint64_t>(offset(probe))) - first_ + probe <= steps;
       if constexpr (Lanes == 1) {
         if (passed) closed = probe;
       } else {
@@ -59,7 +82,8 @@ class merge_path {
   }
 
  private:
-  CUPOLA_DEVICE std::uint64_t inside(std::uint64_t item) const {
+  CUPOLA_DEVICE std::uint64_t inside(offset_type offset) const {
+    const auto item = static_cast<std::uint64_t>(offset);
     return item < groups_.items ? item : groups_.items;
   }
 
@@ -68,6 +92,7 @@ class merge_path {
   }
 
   const Segments& groups_;
+  const path_parts& parts_;
   std::uint64_t first_;
   std::uint64_t last_;
 };

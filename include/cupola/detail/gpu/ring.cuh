@@ -30,7 +30,7 @@ struct ring {
   unsigned capacity_log2;
   std::uint16_t first_tag;
 
-  CUPOLA_DEVICE void publish(std::uint64_t index, const record& value) const {
+  CUPOLA_DEVICE void publish(unsigned index, const record& value) const {
     unsigned low[words] = {};
     ::memcpy(low, &value.tail, sizeof(Sum));
     const auto high = [&](unsigned i) {
@@ -50,19 +50,21 @@ struct ring {
   /// Waits for the `size` records before `end`, 1 to 32 of them, and gives the whole warp their
   /// aggregate. `filler` is any value.
   template <class Op>
-  CUPOLA_DEVICE record join_window(std::uint64_t end, int size, const Sum& filler, Op& op) const {
+  CUPOLA_DEVICE record join_window(unsigned end, int size, const Sum& filler, Op& op, int knob) const {
     record mine{1, filler};  // a head keeps `op` away from the lanes beyond the window
-    const std::uint64_t index = end - static_cast<unsigned>(size - lane_id());
+    const unsigned index = end - static_cast<unsigned>(size - lane_id());
     // Leaving by vote keeps the warp whole; shuffles in a split warp are many times slower.
     for (bool missing = lane_id() < size; __any_sync(whole_warp, missing) != 0;) {
       if (missing) missing = !try_read(index, mine);
+      if (knob & 2) missing = false; //KNOB
+      if (knob >> 4 && missing) __nanosleep(knob >> 4); //KNOB
     }
     mine = gpu::scan_aggregates(mine, op);
     return {detail::shuffle(whole_warp, mine.heads, size - 1), detail::shuffle(whole_warp, mine.tail, size - 1)};
   }
 
  private:
-  CUPOLA_DEVICE bool try_read(std::uint64_t index, record& value) const {
+  CUPOLA_DEVICE bool try_read(unsigned index, record& value) const {
     unsigned low[words];
     unsigned high[words];
 #pragma unroll
@@ -84,13 +86,13 @@ struct ring {
     return mismatch >> 16 == 0;
   }
 
-  CUPOLA_DEVICE unsigned tag(std::uint64_t index) const {
-    return (first_tag + static_cast<unsigned>(index >> capacity_log2)) << 16;
+  CUPOLA_DEVICE unsigned tag(unsigned index) const {
+    return (first_tag + (index >> capacity_log2)) << 16;
   }
 
-  CUPOLA_DEVICE std::uint64_t* place(std::uint64_t index) const {
+  CUPOLA_DEVICE std::uint64_t* place(unsigned index) const {
     const unsigned mask = (1U << capacity_log2) - 1;
-    const unsigned spread = (static_cast<unsigned>(index) & mask) << spread_log2;
+    const unsigned spread = (index & mask) << spread_log2;
     return memory + ((spread & mask) | spread >> capacity_log2) * words;
   }
 };

@@ -24,6 +24,18 @@ CUPOLA_DEVICE unsigned items_from(int end) {
   return gpu::items_before<Items>(end) ^ ((1U << Items) - 1);
 }
 
+/// The place of a round's first head, or `otherwise`.
+template <int Items>
+CUPOLA_DEVICE int first_head(unsigned heads, int otherwise) {
+  return detail::min_warp(heads != 0 ? lane_id() * Items + __ffs(static_cast<int>(heads)) - 1 : otherwise);
+}
+
+/// The place of its last head, or 0.
+template <int Items>
+CUPOLA_DEVICE int last_head(unsigned heads) {
+  return -detail::min_warp(heads != 0 ? -(lane_id() * Items + detail::highest_bit(heads)) : 0);
+}
+
 /// A lane's values of one round.
 template <class Sum, class Value, int Items>
 class lane_values {
@@ -40,8 +52,9 @@ class lane_values {
     visit(0, sum);
 #pragma unroll
     for (int i = 1; i < Items; ++i) {
-      const Sum value = gpu::as_sum<Sum>(values_.at[i]);
-      sum = (heads >> i & 1) != 0 ? value : gpu::join(op, sum, value);
+      Sum next = gpu::as_sum<Sum>(values_.at[i]);
+      if ((heads >> i & 1) == 0) next = gpu::join(op, sum, next);
+      sum = next;
       visit(i, sum);
     }
     return sum;
@@ -52,19 +65,17 @@ class lane_values {
     return walk(first(), heads, op, [](int /*i*/, const Sum& /*sum*/) {});
   }
 
+  /// The tail of the lanes up to and including this one.
+  template <class Op>
+  CUPOLA_DEVICE Sum tail_up_to_lane(unsigned heads, Op& op) const {
+    const unsigned with_heads = __ballot_sync(whole_warp, heads != 0);
+    // Inside a long group the walk needs no tests.
+    return gpu::scan_tails(with_heads == 0 ? tail(0, op) : tail(heads, op), with_heads, op);
+  }
+
  private:
   raw_array<Value, Items> values_;
 };
-
-/// The sum from the round's last head on, or of all of it.
-template <class Sum, int Items, class Value, class Op>
-CUPOLA_DEVICE Sum tail_of_round(const Value* round, unsigned heads, Op& op) {
-  const lane_values<Sum, Value, Items> values(round);
-  const unsigned with_heads = __ballot_sync(whole_warp, heads != 0);
-  // Inside a long run the walk needs no tests.
-  const Sum tail = with_heads == 0 ? values.tail(0, op) : values.tail(heads, op);
-  return detail::shuffle(whole_warp, gpu::scan_tails(tail, with_heads, op), warp_size - 1);
-}
 
 /// For each head at a place `p > 0`, and for the round's end, puts into `sums[p - 1]` the sum from
 /// the head before it, or from the round's start. `sums` may overlap the values.
@@ -72,10 +83,17 @@ template <int Items, class Sum, class Value, class Op>
 CUPOLA_DEVICE void sum_between_heads(const Value* round, unsigned heads, Op& op, Sum* sums) {
   const int lane = lane_id();
   const lane_values<Sum, Value, Items> values(round);
+  const unsigned with_heads = __ballot_sync(whole_warp, heads != 0);
+  if (with_heads == 0) {  // inside a long group, only the total is wanted
+    const Sum total = gpu::scan_tails(values.tail(0, op), 0, op);
+    __syncwarp();
+    if (lane == warp_size - 1) detail::construct(sums + warp_size * Items - 1, total);
+    return __syncwarp();
+  }
   raw_array<Sum, Items> running;
   const Sum tail =
       values.walk(values.first(), heads, op, [&](int i, const Sum& sum) { running.put(i, sum); });
-  const Sum up_to_lane = gpu::scan_tails(tail, __ballot_sync(whole_warp, heads != 0), op);
+  const Sum up_to_lane = gpu::scan_tails(tail, with_heads, op);
   const Sum before_lane = detail::shuffle_up(up_to_lane, 1);
   running.put(Items - 1, up_to_lane);
   __syncwarp();

@@ -22,61 +22,70 @@ namespace detail::gpu {
 template <class Groups>
 struct row_cursor;
 
-/// Equal shares of the rows, for groups that keys mark out.
+/// What a cursor needs to know of the launch.
+struct row_chunks {
+  std::uint64_t share;  ///< the rows of a chunk, where keys mark out the groups
+  path_parts parts;     ///< all the chunks, where offsets do
+  std::uint64_t* band_counts;
+};
+
+/// A chunk of rows in groups that keys mark out.
 template <class Runs>
 struct keyed_chunk {
   Runs& runs;
   std::uint64_t first;
   std::uint64_t last;
 
-  /// The chunks `[from, to)` of `chunks`.
-  CUPOLA_DEVICE keyed_chunk(Runs& all, std::uint64_t from, std::uint64_t to, std::uint64_t chunks) : runs(all) {
-    const std::uint64_t share = gpu::divide_up(all.size, chunks);
-    first = from * share < all.size ? from * share : all.size;
-    last = to * share < all.size ? to * share : all.size;
-  }
-
-  CUPOLA_DEVICE bool ends_run(std::uint64_t row) const {
-    const bool is_last = row + 1 == runs.size;
-    const typename Runs::key_type key = gpu::read(runs.keys, row);
-    const typename Runs::key_type next = gpu::read(runs.keys, is_last ? row : row + 1);
-    return !runs.equal(key, next) || is_last;
-  }
-
-  /// Adds the runs that end in every `step`th row, from `start` on, to a count in shared memory.
-  CUPOLA_DEVICE void count_ends(unsigned start, unsigned step, unsigned long long& total) const {
-    unsigned long long count = 0;
-#pragma unroll 8
-    for (std::uint64_t row = first + start; row < last; row += step) count += ends_run(row) ? 1U : 0U;
-    if (count != 0) ::atomicAdd(&total, count);
-  }
+  CUPOLA_DEVICE keyed_chunk(Runs& all, std::uint64_t chunk, std::uint64_t share)
+      : runs(all), first((::min)(chunk * share, all.size)), last((::min)(first + share, all.size)) {}
 
   template <int Count>
   CUPOLA_DEVICE unsigned ends_among(std::uint64_t row) const {
-    unsigned ends = 0;
+    const bool ends_input = row + Count == runs.size;
+    const auto keys = detail::advanced(runs.keys, row);
+    raw_array<typename Runs::key_type, Count + 1> read;
 #pragma unroll
-    for (int i = 0; i < Count; ++i) ends |= (ends_run(row + static_cast<unsigned>(i)) ? 1U : 0U) << i;
+    for (int i = 0; i <= Count; ++i) read.put(i, gpu::read(keys, i == Count && ends_input ? 0 : i));
+    unsigned ends = ends_input ? 1U << (Count - 1) : 0;
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      using key = const typename Runs::key_type&;
+      if (!runs.equal(static_cast<key>(read.at[i]), static_cast<key>(read.at[i + 1]))) ends |= 1U << i;
+    }
     return ends;
+  }
+
+  /// The runs that end in the chunk. A whole warp calls this.
+  CUPOLA_DEVICE std::uint64_t count_ends() const {
+    unsigned count = 0;
+#pragma unroll 8
+    for (std::uint64_t row = first + static_cast<unsigned>(lane_id()); row < last; row += warp_size) {
+      count += ends_among<1>(row);
+    }
+    return detail::sum_warp(std::uint64_t{count});
   }
 };
 
 /// Counts the runs that end in each band.
 template <class Runs>
 struct count_band_runs {
-  static constexpr int threads = 1024;
+  static constexpr int threads = warp_size * warp_size;
   static constexpr int resident = 1;
 
   Runs runs;
-  unsigned chunks;  ///< of a band
+  std::uint64_t band_rows;
   std::uint64_t* counts;
 
   CUPOLA_DEVICE void operator()() {
-    __shared__ unsigned long long total;
-    if (threadIdx.x == 0) total = 0;
+    __shared__ std::uint64_t of_warps[warp_size];
+    keyed_chunk<Runs> mine(runs, blockIdx.x, band_rows);
+    const std::uint64_t share = gpu::divide_up(band_rows, warp_size);
+    mine.first += threadIdx.x / warp_size * share;
+    mine.last = (::min)(mine.first + share, mine.last);
+    const std::uint64_t count = mine.count_ends();
+    if (lane_id() == 0) of_warps[threadIdx.x / warp_size] = count;
     __syncthreads();
-    keyed_chunk<Runs>(runs, blockIdx.x * chunks, (blockIdx.x + 1) * chunks, gridDim.x * chunks)
-        .count_ends(threadIdx.x, threads, total);
-    __syncthreads();
+    const std::uint64_t total = detail::sum_warp(of_warps[lane_id()]);
     if (threadIdx.x == 0) counts[blockIdx.x] = total;
   }
 };
@@ -88,25 +97,31 @@ struct row_cursor<key_runs<Keys, Equal>> : keyed_chunk<key_runs<Keys, Equal>> {
   static std::size_t steps(const groups_type& groups) { return groups.size; }
 
   static void prepare(cudaStream_t stream, const groups_type& groups, const row_layout& layout,
-                                    unsigned bands, std::uint64_t* counts) {
-    if (bands > 1) gpu::launch(stream, count_band_runs<groups_type>{groups, layout.chunks, counts}, bands);
+                      unsigned bands, const row_chunks& all) {
+    if (bands == 1) return;
+    gpu::launch(stream, count_band_runs<groups_type>{groups, all.share * layout.chunks, all.band_counts}, bands - 1);
   }
 
   std::uint64_t group = 0;
 
-  CUPOLA_DEVICE row_cursor(groups_type& groups, const row_layout& layout, std::uint64_t chunk,
-                           std::uint64_t chunks, const std::uint64_t* band_counts)
-      : keyed_chunk<groups_type>(groups, chunk, chunk + 1, chunks) {
+  CUPOLA_DEVICE row_cursor(groups_type& groups, const row_layout& layout, const row_chunks& all)
+      : keyed_chunk<groups_type>(groups, layout.chunk_in_all(), all.share) {
     // The runs that end before the band, and then those of each chunk.
-    __shared__ unsigned long long counts[1 + 384];
-    counts[1 + threadIdx.x] = 0;
-    if (threadIdx.x == 0) counts[0] = 0;
-    __syncthreads();
-    for (unsigned band = threadIdx.x; band < layout.band(); band += blockDim.x) {
-      ::atomicAdd(counts, static_cast<unsigned long long>(band_counts[band]));
+    __shared__ std::uint64_t counts[1 + most_row_threads];
+    const unsigned warp = threadIdx.x / warp_size;
+    if (warp == 0) {
+      std::uint64_t before = 0;
+#pragma unroll 4
+      for (unsigned band = threadIdx.x; band < layout.band(); band += warp_size) before += all.band_counts[band];
+      before = detail::sum_warp(before);
+      if (lane_id() == 0) counts[0] = before;
     }
-    if (layout.chunk() < layout.chunks) this->count_ends(layout.lane(), layout.lanes, counts[1 + layout.chunk()]);
+    for (unsigned chunk = warp; chunk < layout.chunks; chunk += blockDim.x / warp_size) {
+      const std::uint64_t count = keyed_chunk<groups_type>(groups, layout.band() * layout.chunks + chunk, all.share).count_ends();
+      if (lane_id() == 0) counts[1 + chunk] = count;
+    }
     __syncthreads();
+#pragma unroll 8
     for (unsigned i = 0; i <= layout.chunk(); ++i) group += counts[i];
   }
 
@@ -133,11 +148,10 @@ struct row_cursor<segments<Offsets>> {
   std::uint64_t last_segment;
   std::uint64_t end;  ///< of the open segment
 
-  CUPOLA_DEVICE row_cursor(groups_type& groups, const row_layout& /*layout*/, std::uint64_t chunk,
-                           std::uint64_t chunks, const std::uint64_t* /*band_counts*/)
-      : path(groups) {
-    const path_point from = path.template start_of<1>(chunk, chunks);
-    const path_point to = path.template start_of<1>(chunk + 1, chunks);
+  CUPOLA_DEVICE row_cursor(groups_type& groups, const row_layout& layout, const row_chunks& all)
+      : path(groups, all.parts) {
+    const path_point from = path.template start_of<1>(layout.chunk_in_all());
+    const path_point to = path.template start_of<1>(layout.chunk_in_all() + 1);
     first = from.item;
     last = to.item > first ? to.item : first;
     segment = from.segment;
@@ -160,7 +174,7 @@ struct row_cursor<segments<Offsets>> {
 
  private:
   CUPOLA_DEVICE void peek() {
-    end = segment != last_segment ? (::min)(path.offset(segment + 1), last) : ~std::uint64_t{0};
+    end = segment != last_segment ? (::min)(static_cast<std::uint64_t>(path.offset(segment + 1)), last) : ~std::uint64_t{0};
   }
 };
 

@@ -15,6 +15,9 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
+/// Two such blocks fit in an SM's registers, with eight loads under way in each thread.
+inline constexpr int most_row_threads = 384;
+
 /// How the width is cut into slices, and a block's threads into chunks.
 struct row_layout {
   std::size_t vectors;  ///< in a row, one for each thread
@@ -31,6 +34,7 @@ struct row_layout {
   CUPOLA_DEVICE unsigned lane() const { return threadIdx.x % lanes; }
   CUPOLA_DEVICE unsigned chunk() const { return threadIdx.x / lanes; }
   CUPOLA_DEVICE unsigned band() const { return blockIdx.x / static_cast<unsigned>(slices); }
+  CUPOLA_DEVICE unsigned chunk_in_all() const { return band() * chunks + chunk(); }
   CUPOLA_DEVICE std::size_t vector() const {
     return std::size_t{blockIdx.x % static_cast<unsigned>(slices)} * lanes + lane();
   }
@@ -63,15 +67,15 @@ class row_sums {
   };
   static constexpr std::uint64_t no_group = ~std::uint64_t{0};
 
-  /// Their `ends` fit in shared memory, and two blocks in an SM's registers.
-  static constexpr int threads = std::clamp(int{40 * 1024 / sizeof(ends)}, 1, 384);
+  /// Their `ends` fit in shared memory.
+  static constexpr int threads = std::clamp(int{40 * 1024 / sizeof(ends)} / warp_size * warp_size, warp_size, most_row_threads);
 
   CUPOLA_DEVICE row_sums(Column& column, const row_layout& layout)
       : column_(column),
         layout_(layout),
         first_(static_cast<std::ptrdiff_t>(layout.vector()) * width),
         size_(column.shape.width - first_ < width ? static_cast<int>(column.shape.width - first_) : width) {
-    static_assert(sizeof(sum) <= 1024, "cupola: on the GPU, the sum of an element may take 1 KiB");
+    static_assert(sizeof(sum) <= 512, "cupola: on the GPU, the sum of a row's element may take 512 bytes");
     all_ends()[threadIdx.x].group = no_group;
   }
 

@@ -31,12 +31,11 @@ struct walk_bands {
   Column column;
   row_layout layout;
   unsigned bands;
-  const std::uint64_t* band_counts;
+  row_chunks chunks;
   typename sums_type::ends* band_ends;
 
   CUPOLA_DEVICE void operator()() {
-    row_cursor<Groups> cursor(groups, layout, std::uint64_t{layout.band()} * layout.chunks + layout.chunk(),
-                              std::uint64_t{bands} * layout.chunks, band_counts);
+    row_cursor<Groups> cursor(groups, layout, chunks);
     sums_type sums(column, layout);
     if (layout.has_work()) {
       cursor.close(cursor.first, false, sums);
@@ -122,10 +121,11 @@ class rows_plan {
   std::size_t plain_bytes() const { return bands_ > 1 ? counts_bytes + bands_ * band_bytes() : 0; }
 
   void enqueue(cudaStream_t stream, char* memory) const {
-    auto* const counts = reinterpret_cast<std::uint64_t*>(memory);
+    const std::size_t count = std::size_t{bands_} * layout_.chunks;
+    const row_chunks chunks{gpu::divide_up(row_cursor<Groups>::steps(groups_), count), path_parts(count), reinterpret_cast<std::uint64_t*>(memory)};
     auto* const band_ends = bands_ > 1 ? reinterpret_cast<ends*>(memory + counts_bytes) : nullptr;
-    row_cursor<Groups>::prepare(stream, groups_, layout_, bands_, counts);
-    gpu::launch(stream, walk_bands<Groups, Column>{groups_, column_, layout_, bands_, counts, band_ends},
+    row_cursor<Groups>::prepare(stream, groups_, layout_, bands_, chunks);
+    gpu::launch(stream, walk_bands<Groups, Column>{groups_, column_, layout_, bands_, chunks, band_ends},
                 layout_.slices * bands_);
     if (bands_ == 1) return;
     const auto joining = row_layout::of(layout_.vectors, (std::min)(8, sums_type::threads), sums_type::threads);

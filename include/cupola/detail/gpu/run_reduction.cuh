@@ -14,18 +14,37 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// Lists the places of a round's heads in order, and returns their number.
-template <int Items>
-CUPOLA_DEVICE int list_heads(unsigned heads, std::uint16_t* places) {
-  const int mine = __popc(heads);
-  const int up_to_lane = detail::scan_warp(mine, [](int a, int b) { return a + b; });
-  for (std::uint16_t* next = places + up_to_lane; heads != 0;) {
-    const int last = detail::highest_bit(heads);
-    *--next = static_cast<std::uint16_t>(lane_id() * Items + last);
-    heads ^= 1U << last;
+/// Calls `visit(slot, place, place of the head before)` for each head of a round, in some lane.
+/// Slots number the heads in order, and this lane's start at `slot`.
+template <int Items, bool NeedsPrevious, class Visit>
+CUPOLA_DEVICE void for_each_head(unsigned heads, int slot, bool is_dense, Visit visit) {
+  const int lane = lane_id();
+  int previous = 0;
+  if constexpr (NeedsPrevious) {
+    const unsigned earlier = __ballot_sync(whole_warp, heads != 0) & lanes_below();
+    previous = detail::shuffle(whole_warp, lane * Items + detail::highest_bit(heads), detail::highest_bit(earlier | 1));
   }
-  __syncwarp();
-  return detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
+  if (!is_dense) {
+    // With few heads in each lane, the lanes' slots are close enough to write side by side.
+#pragma unroll 1
+    for (; heads != 0; heads &= heads - 1) {
+      const int place = lane * Items + __ffs(static_cast<int>(heads)) - 1;
+      visit(slot++, place, previous);
+      previous = place;
+    }
+    return;
+  }
+  // With many, the warp takes one lane's items at a time.
+#pragma unroll 4
+  for (int owner = 0; owner < warp_size; ++owner) {
+    const unsigned its_heads = detail::shuffle(whole_warp, heads, owner);
+    const unsigned earlier = its_heads & lanes_below();
+    const int its_slot = detail::shuffle(whole_warp, slot, owner);
+    const int its_previous = NeedsPrevious ? detail::shuffle(whole_warp, previous, owner) : 0;
+    if ((its_heads & this_lane()) == 0) continue;
+    visit(its_slot + __popc(earlier), owner * Items + lane,
+          earlier != 0 ? owner * Items + detail::highest_bit(earlier) : its_previous);
+  }
 }
 
 template <class CountOut>
@@ -34,43 +53,50 @@ struct write_runs {
   using result = round_sum_t<Column>;
 
   CountOut count_out;
+  int dense; //KNOB
 
+  /// Leaves the sums between heads in shared memory, and returns the round's tail.
+  template <class Job, class Stretch>
+  static CUPOLA_DEVICE auto sum_up(Job& job, const Stretch& staged, int round, unsigned heads) {
+    staged.sum_between_heads(job.columns, round, heads);
+    const int from = Stretch::counts ? gpu::last_head<Stretch::items>(heads) : 0;
+    return staged.sums_between(round, from, Stretch::round_size);
+  }
+
+  /// A head writes its own key, and the result of the run that it ends.
   template <class Job, class Stretch, class Sums>
   CUPOLA_DEVICE void write(Job& job, const Stretch& staged, const stretch_of_runs<Sums>& mine) const {
-    constexpr int round_size = Stretch::round_size;
+    constexpr int items = Stretch::items;
     using key = typename Stretch::key_type;
     gpu::check_writes<key>(job.keys_out);
     gpu::check_writes<std::uint64_t>(count_out);
+    if (!mine.has_heads && !mine.ends_input) return;
+
     join_columns<decltype(job.columns)> op{job.columns};
     std::uint64_t runs = mine.prefix.heads;
     Sums carry = mine.prefix.tail;
-    const int end = mine.ends_input ? mine.size : mine.rounds_with_heads * round_size;
-    std::uint16_t* const places = staged.places();
-#pragma unroll 1
-    for (int round = 0; round * round_size < end; ++round) {
-      const int size = (::min)(round_size, mine.size - round * round_size);
-      const unsigned heads = staged.heads(round);
-      const int count = gpu::list_heads<Stretch::items>(heads & gpu::items_before<Stretch::items>(size), places);
-      staged.sum_between_heads(job.columns, round, heads);
+    Stretch::for_each_round(mine.size, [&](int round, int size) {
+      unsigned heads = staged.heads(round);
+      if (size != Stretch::round_size) heads &= gpu::items_before<items>(size);
 
       // The first head ends the run that reaches into the round.
-      const int first = count != 0 ? places[0] : size;
-      if (first != 0) carry = op(carry, staged.sums_between(0, first));
-      if (count == 0) continue;
+      const int first = gpu::first_head<items>(heads, size);
+      if (first != 0) carry = op(carry, staged.sums_between(round, 0, first));
+      if (first == size) return;
       if (lane_id() == 0 && runs != 0) gpu::write_results(job.columns, runs - 1, carry);
 
+      const int up_to_lane = detail::scan_warp(__popc(heads), [](int a, int b) { return a + b; });
+      const int count = detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
       const auto keys_out = detail::advanced(job.keys_out, runs);
       auto columns = gpu::with_outputs_at(job.columns, runs);
-#pragma unroll 2
-      for (int i = lane_id(); i < count; i += warp_size) {
-        const int place = places[i];
-        detail::write(detail::advanced(keys_out, i), key(staged.keys(round)[place]));
-        if (i + 1 < count) gpu::write_results(columns, i, staged.sums_between(place, places[i + 1]));
-      }
-      carry = staged.sums_between(places[count - 1], size);
+      gpu::for_each_head<items, Stretch::counts>(
+          heads, up_to_lane - __popc(heads), count > dense, [&](int slot, int place, int previous) {
+            detail::write(detail::advanced(keys_out, slot), key(staged.keys(round)[place]));
+            if (slot != 0) gpu::write_results(columns, slot - 1, staged.sums_between(round, previous, place));
+          });
+      carry = staged.sums_between(round, Stretch::counts ? gpu::last_head<items>(heads) : 0, size);
       runs += static_cast<unsigned>(count);
-      __syncwarp();
-    }
+    });
     if (mine.ends_input && lane_id() == 0) {
       gpu::write_results(job.columns, runs - 1, carry);
       detail::write(count_out, std::uint64_t{runs});
@@ -93,7 +119,7 @@ struct algorithm<run_reduction<Runs, Columns, KeysOut>> {
     if (job.groups.size == 0) return gpu::enqueue_zero(memory, count_out);
     const plan_type<CountOut> plan(job.groups.size);
     memory.reserve(plan.needs() + gpu::needs_of_rows(job.groups, job.columns));
-    plan.enqueue(memory, {job.groups, gpu::scalar_columns(job.columns), job.keys_out}, {count_out});
+    plan.enqueue(memory, {job.groups, gpu::scalar_columns(job.columns), job.keys_out}, {count_out, knobs.dense});
     gpu::enqueue_rows(memory.stream(), memory.plain(), job.groups, job.columns);
   }
 };

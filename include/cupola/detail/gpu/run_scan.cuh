@@ -20,6 +20,17 @@ struct write_running_sums {
   template <class Column>
   using result = stored<Column>;
 
+  /// Returns the round's tail.
+  template <class Job, class Stretch>
+  static CUPOLA_DEVICE auto sum_up(Job& job, const Stretch& staged, int round, unsigned heads) {
+    return gpu::make_each<decltype(job.columns)>([&](auto i) {
+      auto& column = gpu::at(job.columns, i);
+      using column_type = std::decay_t<decltype(column)>;
+      const lane_values<typename column_type::sum_type, typename column_type::value_type, Stretch::items> values(staged.values(i, round));
+      return detail::shuffle(whole_warp, values.tail_up_to_lane(heads, column.op), warp_size - 1);
+    });
+  }
+
   template <class Job, class Stretch, class Sums>
   CUPOLA_DEVICE void write(Job& job, const Stretch& staged, const stretch_of_runs<Sums>& mine) const {
     constexpr int items = Stretch::items;
@@ -32,15 +43,14 @@ struct write_running_sums {
     gpu::check_writes<sum>(column.out);
 
     sum carry = gpu::at(mine.prefix.tail, only);
-#pragma unroll 1
-    for (int round = 0; round * round_size < mine.size; ++round) {
+    Stretch::for_each_round(mine.size, [&](int round, int size) {
       const unsigned heads = staged.heads(round);
       const unsigned with_heads = __ballot_sync(whole_warp, heads != 0);
       const lane_values<sum, typename column_type::value_type, items> values(staged.values(only, round));
 
       // What comes before the lane.
       sum before = detail::shuffle_up(
-          gpu::scan_tails(values.tail(heads, column.op), with_heads, column.op), 1);
+          values.tail_up_to_lane(heads, column.op), 1);
       if ((with_heads & lanes_below()) == 0) {
         before = lane_id() == 0 ? carry : gpu::join(column.op, carry, before);
       }
@@ -59,12 +69,12 @@ struct write_running_sums {
       carry = detail::shuffle(whole_warp, last, warp_size - 1);
 
       __syncwarp();
-      gpu::store_array(staged.results(only) + lane_id() * items, results);
+      gpu::store_array(staged.results(only, round) + lane_id() * items, results);
       __syncwarp();
-      gpu::unstage<items>(staged.results(only),
+      gpu::unstage<items>(staged.results(only, round),
                           detail::advanced(column.out, mine.first + static_cast<unsigned>(round * round_size)),
-                          (::min)(round_size, mine.size - round * round_size));
-    }
+                          size);
+    });
   }
 };
 

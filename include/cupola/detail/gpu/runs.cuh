@@ -22,146 +22,149 @@ template <class Sums>
 struct stretch_of_runs {
   std::uint64_t first;  ///< item
   int size;
-  int rounds_with_heads;  ///< up to and including the last that has any
+  bool has_heads;
   bool ends_input;
   aggregate<std::uint64_t, Sums> prefix;
 };
 
-template <class Job, class Output>
+#ifdef CUPOLA_PHASES
+static __device__ unsigned long long phases[8];
+#define PHASE(i) if (threadIdx.x == 0 && tile % 64 == 37) { const long long now = clock64(); atomicAdd(phases + i, now - clock0); clock0 = now; if (i == 0) atomicAdd(phases + 7, 1); }
+#else
+#define PHASE(i)
+#endif
+/// A large input is fastest in long rounds, which need the fewest instructions for each item. A
+/// small one is done sooner in short rounds on more warps.
+enum class tile_size { small, large };
+
+template <class Job, class Output, tile_size Size>
 struct runs_kernel {
   using columns = decltype(Job::columns);
   using sums = sums_t<columns>;
-  using stretch_type =
-      stretch<typename decltype(Job::groups)::key_type, columns, Output::template result>;
+  using stretch_type = stretch<typename decltype(Job::groups)::key_type, columns, Output::template result,
+                               Size == tile_size::large ? 112 : 48, Size == tile_size::large ? CUPOLA_LANE : 0>;
   using limits = block_limits<stretch_type, sums>;
   static constexpr int threads = limits::warps * warp_size;
   static constexpr int resident = limits::resident;
 
   Job job;
   Output output;
-  int rounds;  ///< of a warp
-  int ahead;   ///< how many items to prefetch ahead, or 0
-  int early; //KNOB
-
+  int ahead;  ///< how many items to prefetch ahead, or 0
   tile_states<unsigned, sums> states{};
 
   CUPOLA_DEVICE void operator()() {
     constexpr int items = stretch_type::items;
-    constexpr int round_size = stretch_type::round_size;
-    auto& [total, keys, equal] = job.groups;
-    const int warp_items = rounds * round_size;
-    const int tile_items = static_cast<int>(blockDim.x) / warp_size * warp_items;
+    constexpr int warp_items = stretch_type::size;
+    const unsigned tile_items = blockDim.x / warp_size * warp_items;
+    [[maybe_unused]] long long clock0 = 0;
+#ifdef CUPOLA_PHASES
+    clock0 = clock64();
+#endif
 
     // Take a tile. The last may need only some of its warps.
-    const std::uint64_t tile = states.draw_tile();
-    const std::uint64_t left = total - tile * static_cast<unsigned>(tile_items);
-    const bool has_successor = left > static_cast<unsigned>(tile_items);
-    const int tile_size = has_successor ? tile_items : static_cast<int>(left);
-    const warp_place at{tile, has_successor, gpu::warp_id(),
-                        has_successor ? static_cast<int>(blockDim.x) / warp_size
-                                      : (tile_size + warp_items - 1) / warp_items};
+    const unsigned tile = states.draw_tile();
+    PHASE(0)
+    const std::uint64_t left = job.groups.size - std::uint64_t{tile} * tile_items;
+    const bool has_successor = left > tile_items;
+    const unsigned in_tile = has_successor ? tile_items : static_cast<unsigned>(left);
+    const warp_place at{tile, has_successor, gpu::warp_id(), static_cast<int>((in_tile + warp_items - 1) / warp_items)};
     if (at.warp >= at.warps) return;  // barriers do not wait for threads that have ended
-    const std::uint64_t first = total - left + static_cast<unsigned>(at.warp * warp_items);
-    const int size = (::min)(warp_items, tile_size - at.warp * warp_items);
+    const std::uint64_t first = job.groups.size - left + static_cast<unsigned>(at.warp * warp_items);
+    const int size = (::min)(warp_items, static_cast<int>(in_tile) - at.warp * warp_items);
 
     // Load. The key before comes first, or ptxas may put its load after the wait for the others.
-    const stretch_type staged(at.warp, rounds);
-    auto key_before = gpu::read(keys, first != 0 ? first - 1 : 0);
-    gpu::start_staging<items>(staged.keys(0), keys, first, size);
-    staged.start_staging(job.columns, first, size);
-    if (early) prefetch(first, warp_items);
+    const stretch_type staged(at.warp);
+    auto key_before = gpu::read(job.groups.keys, first != 0 ? first - 1 : 0);
+    staged.start_staging(job.columns, first, size, job.groups.keys);
     staged.finish_staging(job.columns, size);
-    gpu::pad_round<items>(staged.keys(0), size);
-    if (!early) prefetch(first, warp_items);
-
-    // Find the heads.
-    unsigned count = 0;
-    int rounds_with_heads = 0;
-    int end = 0;
-#pragma unroll 1
-    for (; end * round_size < size; ++end) {
-      unsigned heads = gpu::find_heads<items>(staged.keys(end), key_before, equal);
-      if (first == 0 && end == 0 && lane_id() == 0) heads |= 1;
-      heads |= gpu::items_from<items>(size - end * round_size);
-      staged.heads(end) = heads;
-      count += static_cast<unsigned>(__popc(heads));
-      if (__any_sync(whole_warp, heads != 0) != 0) rounds_with_heads = end + 1;
+    PHASE(1)
+    if (ahead != 0 && threadIdx.x + 1 == blockDim.x && left >= static_cast<unsigned>(ahead) + tile_items) {
+      prefetch(job.groups.size - left + static_cast<unsigned>(ahead), static_cast<int>(tile_items));
     }
 
-    // Sum up what follows the last head, which is all that later stretches need.
+    // Find the heads, and sum up.
     join_columns<columns> op{job.columns};
-    const int from = (::max)(rounds_with_heads - 1, 0);
-    maybe<sums> tail = maybe<sums>::none();
-#pragma unroll 1
-    for (int round = from; round < end; ++round) {
-      const sums next = staged.tails(job.columns, round, staged.heads(round));
-      tail.sum = round == from ? next : op(tail.sum, next);
-    }
+    aggregate<unsigned, sums> mine{0, maybe<sums>::none().sum};
+    stretch_type::for_each_round(size, [&](int round, int round_items) {
+      unsigned heads = gpu::find_heads<items>(staged.keys(round), key_before, job.groups.equal);
+      if (first == 0 && round == 0 && lane_id() == 0) heads |= 1;
+      if (round_items != stretch_type::round_size) heads |= gpu::items_from<items>(round_items);
+      staged.heads(round) = heads;
+      const aggregate<unsigned, sums> next{detail::sum_warp(static_cast<unsigned>(__popc(heads))), Output::sum_up(job, staged, round, heads)};
+      mine = round == 0 ? next : gpu::append(mine, next, op);
+    });
+    PHASE(2)
 
-    const auto prefix =
-        gpu::look_back<limits::warps>(states, at, {detail::sum_warp(count), tail.sum}, op);
-    output.write(job, staged,
-                 stretch_of_runs<sums>{first, size, rounds_with_heads,
-                                       !has_successor && at.warp + 1 == at.warps, prefix});
+    const auto prefix = gpu::look_back<limits::warps>(states, at, mine, op);
+    PHASE(3)
+    output.write(job, staged, stretch_of_runs<sums>{first, size, mine.heads != 0, !has_successor && at.warp + 1 == at.warps, prefix});
+    PHASE(4)
   }
 
  private:
   CUPOLA_DEVICE void prefetch(std::uint64_t first, int size) {
-    const std::uint64_t later = first + static_cast<unsigned>(ahead);
-    if (ahead == 0 || later + static_cast<unsigned>(size) > job.groups.size) return;
-    gpu::prefetch(job.groups.keys, later, size);
-    stretch_type::for_each_input(
-        job.columns, [&](auto /*index*/, auto& column) { gpu::prefetch(column.values, later, size); });
+    gpu::prefetch(job.groups.keys, first, size);
+    stretch_type::for_each_input(job.columns, [&](auto /*index*/, auto& column) { gpu::prefetch(column.values, first, size); });
   }
 };
 
-/// The launches of that kernel for an input that is not empty.
+/// The launches for an input that is not empty.
 template <class Job, class Output>
 class runs_plan {
-  using kernel = runs_kernel<Job, Output>;
-  using stretch_type = typename kernel::stretch_type;
-  using limits = typename kernel::limits;
+  using small = runs_kernel<Job, Output, tile_size::small>;
+  using large = runs_kernel<Job, Output, tile_size::large>;
 
  public:
-  explicit runs_plan(std::size_t size) : rounds_in_all_(gpu::divide_up(size, stretch_type::round_size)) {
-    // A lone tile needs no scratch memory and waits for nobody, which is worth a longer walk.
-    warps_ = static_cast<int>((std::min<std::size_t>)(rounds_in_all_, limits::warps));
-    const std::size_t each = gpu::divide_up(rounds_in_all_, static_cast<std::size_t>(warps_));
-    if (each <= 2 && static_cast<int>(each) <= limits::rounds_within(limits::shared_bytes, warps_)) {
-      rounds_ = static_cast<int>(each);
-      return;
-    }
+  explicit runs_plan(std::size_t size) {
+    // A lone tile needs no scratch memory, and waits for nobody.
+    if (take_one_tile<small>(size)) return;
     const tuning tuned = gpu::current_tuning();
-    const int budget = stretch_type::gathers ? tuned.gather_bytes : tuned.tile_bytes;
-    const auto wanted = gpu::divide_up(rounds_in_all_, static_cast<std::size_t>(tuned.warps));
-    rounds_ = static_cast<int>((std::min)(wanted, static_cast<std::size_t>(limits::rounds_within(budget, tuned.tile_warps))));
-    warps_ = std::clamp((std::min)(budget, limits::shared_bytes) / (stretch_type::bytes(rounds_) + 16 + int{sizeof(typename kernel::sums)}), 1, (std::min)(limits::warps, rounds_ == 1 ? tuned.small_warps : 8));
-    ahead_ = tuned.prefetch_bytes / stretch_type::item_bytes;
-    early_ = tuned.early;
+    is_large_ = size * large::stretch_type::input_bytes >= static_cast<std::size_t>(tuned.small_until);
+    if (is_large_) {
+      take_tiles<large>(size, (std::min)(tuned.tile_warps, tuned.tile_bytes / large::limits::warp_bytes));
+      ahead_ = tuned.prefetch_bytes / large::stretch_type::input_bytes;
+    } else {
+      take_tiles<small>(size, tuned.small_warps);
+    }
   }
 
   /// Enough for any input of up to `size` items, on any GPU.
   static scratch_needs most_needs(std::size_t size) {
-    return tiled_launch<kernel>(gpu::divide_up(size, stretch_type::round_size)).needs();
+    return tiled_launch<small>(gpu::divide_up(size, small::stretch_type::size)).needs();
   }
 
-  scratch_needs needs() const { return launch().needs(); }
+  scratch_needs needs() const { return tiled_launch<small>(tiles_).needs(); }
 
   void enqueue(workspace& memory, const Job& job, const Output& output) const {
-    launch().enqueue(memory, kernel{job, output, rounds_, ahead_, early_}, warps_,
-                     warps_ * stretch_type::bytes(rounds_));
+    if (is_large_ && large::stretch_type::gathers) { //KNOB
+      cudaFuncSetAttribute(gpu::run<large>, cudaFuncAttributePreferredSharedMemoryCarveout, knobs.carveout);
+    }
+    is_large_ ? enqueue(memory, large{job, output, ahead_}) : enqueue(memory, small{job, output, 0});
   }
 
  private:
-  tiled_launch<kernel> launch() const {
-    return tiled_launch<kernel>(gpu::divide_up(rounds_in_all_, static_cast<std::size_t>(warps_ * rounds_)));
+  template <class Kernel>
+  bool take_one_tile(std::size_t size) {
+    const std::size_t warps = gpu::divide_up(size, Kernel::stretch_type::size);
+    warps_ = static_cast<int>(warps);
+    return warps <= Kernel::limits::warps;
   }
 
-  std::size_t rounds_in_all_;
-  int warps_;
-  int rounds_ = 1;
+  template <class Kernel>
+  void take_tiles(std::size_t size, int warps) {
+    warps_ = std::clamp(warps, 1, Kernel::limits::warps);
+    tiles_ = gpu::divide_up(size, static_cast<std::size_t>(warps_ * Kernel::stretch_type::size));
+  }
+
+  template <class Kernel>
+  void enqueue(workspace& memory, const Kernel& kernel) const {
+    tiled_launch<Kernel>(tiles_).enqueue(memory, kernel, warps_, warps_ * Kernel::stretch_type::bytes);
+  }
+
+  bool is_large_ = false;
+  std::size_t tiles_ = 1;
+  int warps_ = 1;
   int ahead_ = 0;
-  int early_ = 0;
 };
 
 }  // namespace detail::gpu

@@ -20,47 +20,49 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-template <class Column>
-using segment_result = round_sum_t<Column>;
-
 /// A warp's walk along its part of the merge path.
 template <class Job>
 class segment_walk {
  public:
   using columns = decltype(Job::columns);
   using sums = maybe<sums_t<columns>>;
-  using stretch_type = stretch<void, columns, segment_result>;
+  using stretch_type = stretch<void, columns, round_sum_t, CUPOLA_SEG, 128>;
+  using path_type = merge_path<decltype(Job::groups)>;
 
-  CUPOLA_DEVICE segment_walk(Job& job, const stretch_type& staged, std::uint64_t part, std::uint64_t parts)
-      : job_(job), staged_(staged), path_(job.groups) {
+  CUPOLA_DEVICE segment_walk(Job& job, const path_type& path, int warp, std::uint64_t part)
+      : job_(job), staged_(warp), path_(path) {
     // One half of the warp finds the start, and the other the end.
-    const path_point found = path_.template start_of<warp_size / 2>(part + (lane_id() >= warp_size / 2 ? 1 : 0), parts);
+    const path_point found = path.template start_of<warp_size / 2>(part + (lane_id() >= warp_size / 2 ? 1 : 0));
     begin_ = detail::shuffle(whole_warp, found, 0);
     end_ = detail::shuffle(whole_warp, found, warp_size - 1);
     if (end_.item < begin_.item) end_.item = begin_.item;
     segment_ = begin_.segment;
-    if (part == 0 && lane_id() == 0 && path_.offset(0) > job.groups.items) bad_ = 1;
+    // Only bad offsets can make a part too long for 32-bit counts.
+    constexpr int longest = 1 << 30;
+    const bool is_too_long = end_.segment - begin_.segment > longest;
+    left_ = is_too_long ? longest : static_cast<int>(end_.segment - begin_.segment);
+    if (lane_id() == 0 && (is_too_long || (part == 0 && path.is_bad(0, path.offset(0))))) bad_ = 1;
   }
 
   /// Writes the result of every segment that the part closes, but for the first.
-  CUPOLA_DEVICE void run(int rounds) {
-    const int most = rounds * round_size;
+  CUPOLA_DEVICE void run() {
+    constexpr int most = stretch_type::size;
     std::uint64_t first = begin_.item / 16 * 16;  // keeps the copies aligned
     int skipped = static_cast<int>(begin_.item - first);
     clear_flags();
     peek();
     do {
-      const int size = end_.item - first < static_cast<unsigned>(most) ? static_cast<int>(end_.item - first) : most;
+      const int size = end_.item - first < most ? static_cast<int>(end_.item - first) : most;
       staged_.start_staging(job_.columns, first, size);
       int round = 0;
       do {
-        const int round_items = (::min)(round_size, size - round * round_size);
-        const std::uint64_t closing = mark_ends(first, round_items);
+        const int round_items = stretch_type::size_of(round, size);
+        const int closing = mark_ends(first, round_items);
         if (round == 0) staged_.finish_staging(job_.columns, size);
-        sum_round(round, first, skipped, round_items, closing);
+        sum_round(round, static_cast<unsigned>(first), skipped, round_items, closing);
         first += static_cast<unsigned>(round_items);
         skipped = 0;
-      } while (++round * round_size < size);
+      } while (++round < stretch_type::rounds && round * round_size < size);
     } while (first != end_.item);
   }
 
@@ -71,55 +73,55 @@ class segment_walk {
 
   /// Writes the first segment, given its sums `before` the part.
   CUPOLA_DEVICE void finish(const sums& before) {
-    if (end_.segment != begin_.segment && lane_id() == 0) write(begin_.segment, op()(before, lead_));
+    if (end_.segment != begin_.segment && lane_id() == 0) write(job_.columns, begin_.segment, op()(before, lead_));
   }
 
   CUPOLA_DEVICE join_present<join_columns<columns>> op() const { return {{job_.columns}}; }
 
  private:
+  using offset_type = typename path_type::offset_type;
+
   static constexpr int items = stretch_type::items;
   static constexpr int round_size = stretch_type::round_size;
   static constexpr int unrolled = 4;  // the loads of offsets that a lane has under way
 
-  /// A byte for each place of the round, which says whether a segment begins there.
-  CUPOLA_DEVICE std::uint8_t* flags() const { return reinterpret_cast<std::uint8_t*>(staged_.places()); }
-
   CUPOLA_DEVICE void clear_flags() const {
-    pieces<items>{}.store(flags() + lane_id() * items);
+    pieces<items>{}.store(staged_.flags() + lane_id() * items);
     __syncwarp();
   }
 
   CUPOLA_DEVICE void peek() {
-    next_end_ = segment_ != end_.segment ? path_.offset(segment_ + 1) : ~std::uint64_t{0};
+    if (left_ != 0) next_end_ = path_.offset(segment_ + 1);
   }
 
   /// Flags the ends of the segments that close in a round, and returns how many do.
-  CUPOLA_DEVICE std::uint64_t mark_ends(std::uint64_t first, int size) const {
-    const std::uint64_t last = first + static_cast<unsigned>(size);
-    const std::uint64_t left = end_.segment - segment_;
-    std::uint64_t count = 0;
-    for (bool more = next_end_ <= last; more;) {
-      std::uint64_t ends[unrolled];
+  CUPOLA_DEVICE int mark_ends(std::uint64_t first, int size) const {
+    const auto last = static_cast<offset_type>(first + static_cast<unsigned>(size));
+    int count = 0;
+    for (bool more = left_ != 0 && next_end_ <= last; more;) {
+      const auto all_ends = path_.offsets_from(segment_ + 1 + static_cast<unsigned>(count));
+      offset_type ends[unrolled];
 #pragma unroll
       for (int i = 0; i < unrolled; ++i) {
-        const std::uint64_t ahead = count + static_cast<unsigned>(i * warp_size + lane_id());
-        ends[i] = ahead < left ? path_.offset(segment_ + 1 + ahead) : ~std::uint64_t{0};
+        ends[i] = gpu::read(all_ends, (::min)(i * warp_size + lane_id(), left_ - count - 1));
       }
 #pragma unroll
       for (int i = 0; i < unrolled && more; ++i) {
-        if (ends[i] - first < static_cast<unsigned>(size)) flags()[ends[i] - first] = 1;
-        const auto closing = static_cast<unsigned>(__popc(__ballot_sync(whole_warp, ends[i] <= last)));
-        count += closing;
-        more = closing == warp_size;
+        const bool closes = ends[i] <= last;
+        const unsigned place = static_cast<unsigned>(ends[i]) - static_cast<unsigned>(first);
+        if (closes && place < static_cast<unsigned>(size)) staged_.flags()[place] = 1;
+        const unsigned lanes = __ballot_sync(whole_warp, closes);
+        count += __popc(lanes);
+        more = lanes == whole_warp && count < left_;
       }
     }
-    return last == end_.item ? left : count;  // these differ only if the offsets are bad
+    return first + static_cast<unsigned>(size) == end_.item ? left_ : (::min)(count, left_);
   }
 
   CUPOLA_DEVICE unsigned take_flags() const {
     __syncwarp();
     pieces<items> mine;
-    mine.load(flags() + lane_id() * items);
+    mine.load(staged_.flags() + lane_id() * items);
     clear_flags();
     unsigned words[(items + 3) / 4] = {};
     ::memcpy(words, mine.at, items);
@@ -129,71 +131,62 @@ class segment_walk {
     return heads;
   }
 
-  /// The round's places before `skipped` and from `size` on are not the part's.
-  CUPOLA_DEVICE void sum_round(int round, std::uint64_t first, int skipped, int size, std::uint64_t closing) {
-    if (closing == 0 && skipped == 0 && size == round_size) {
-      open_ = op()(open_, {staged_.tails(job_.columns, round, 0), 1});
-      __syncwarp();
-      return;
-    }
-    const unsigned heads = take_flags() | gpu::items_before<items>(skipped + 1) | gpu::items_from<items>(size);
+  /// `first` is the low half of the round's first item. Its places before `skipped` and from `size`
+  /// on are not the part's.
+  CUPOLA_DEVICE void sum_round(int round, unsigned first, int skipped, int size, int closing) {
+    unsigned heads = closing != 0 ? take_flags() : 0;
+    if (skipped != 0) heads |= gpu::items_before<items>(skipped + 1);
+    if (size != round_size) heads |= gpu::items_from<items>(size);
     if (size > skipped) staged_.sum_between_heads(job_.columns, round, heads);
 
-    const auto place_of = [&](std::uint64_t offset) {
-      return offset < first + static_cast<unsigned>(size) ? (::max)(offset > first ? static_cast<int>(offset - first) : 0, skipped) : size;
+    const auto place_of = [&](offset_type offset) {
+      return (::min)((::max)(static_cast<int>(static_cast<unsigned>(offset) - first), skipped), size);
     };
     const auto sums_of = [&](int from, int to) {
-      return from < to ? sums{staged_.sums_between(from, to), 1} : sums::none();
+      return from < to ? sums{staged_.sums_between(round, from, to), 1} : sums::none();
     };
-    for (std::uint64_t done = 0; done < closing; done += unrolled * warp_size) {
-      std::uint64_t begins[unrolled];
-      std::uint64_t ends[unrolled];
-#pragma unroll
-      for (int i = 0; i < unrolled; ++i) {
-        const std::uint64_t ahead = done + static_cast<unsigned>(i * warp_size + lane_id());
-        if (ahead >= closing) break;
-        begins[i] = path_.offset(segment_ + ahead);
-        ends[i] = path_.offset(segment_ + ahead + 1);
-      }
-#pragma unroll
-      for (int i = 0; i < unrolled; ++i) {
-        const std::uint64_t ahead = done + static_cast<unsigned>(i * warp_size + lane_id());
-        if (ahead >= closing) break;
-        if (ends[i] > job_.groups.items || static_cast<std::int64_t>(ends[i]) < static_cast<std::int64_t>(begins[i])) ++bad_;
-        sums result = sums_of(place_of(begins[i]), place_of(ends[i]));
-        if (i == 0 && ahead == 0) result = op()(open_, result);
-        if (i == 0 && segment_ + ahead == begin_.segment) {
-          lead_ = result;
-        } else {
-          write(segment_ + ahead, result);
-        }
-      }
+    open_ = op()(open_, sums_of(skipped, closing != 0 ? place_of(next_end_) : size));
+    if (closing == 0) return __syncwarp();
+
+    // The first segment may have begun before the round, and the others lie inside it.
+    const auto offsets = path_.offsets_from(segment_);
+    if (segment_ == begin_.segment) {
+      lead_ = open_;
+    } else if (lane_id() == 0) {
+      write(job_.columns, segment_, open_);
     }
-    if (closing == 0) {
-      open_ = op()(open_, sums_of(skipped, size));
-    } else {
-      segment_ += closing;
-      open_ = sums_of(place_of(path_.offset(segment_)), size);
-      peek();
+    columns moved = gpu::with_outputs_at(job_.columns, segment_);
+#pragma unroll 2
+    for (int i = lane_id(); i < closing; i += warp_size) {
+      const offset_type begin = gpu::read(offsets, i);
+      const offset_type end = gpu::read(offsets, i + 1);
+      if (path_.is_bad(begin, end)) ++bad_;
+      if (i != 0) write(moved, i, sums_of(place_of(begin), place_of(end)));
     }
+    open_ = sums_of(place_of(gpu::read(offsets, closing)), size);
+    segment_ += static_cast<unsigned>(closing);
+    left_ -= closing;
+    peek();
     __syncwarp();
   }
 
-  CUPOLA_DEVICE void write(std::uint64_t segment, const sums& result) const {
-    if (result.present != 0) return gpu::write_results(job_.columns, segment, result.sum);
-    gpu::visit_each<columns>([&](auto i) { detail::write_empty(gpu::at(job_.columns, i), segment); });
+  template <class Index>
+  static CUPOLA_DEVICE void write(columns& all, Index segment, const sums& result) {
+    if (result.present != 0) return gpu::write_results(all, segment, result.sum);
+    gpu::visit_each<columns>([&](auto i) { detail::write_empty(gpu::at(all, i), segment); });
   }
 
   Job& job_;
   stretch_type staged_;
-  merge_path<decltype(Job::groups)> path_;
+  const path_type& path_;
   path_point begin_;
   path_point end_;
-  std::uint64_t segment_;   // the one that is open
-  std::uint64_t next_end_;  // its end, if the part closes it
-  std::uint64_t bad_ = 0;
+  std::uint64_t segment_;     // the one that is open
+  int left_;                  // the segments that the part has yet to close
+  offset_type next_end_ = 0;  // of the open one, if that is among them
+  unsigned bad_ = 0;
   sums open_ = sums::none();  // its sums so far
-  sums lead_ = sums::none();  // in the first lane, the part's share of the first segment
+  sums lead_ = sums::none();  // the part's share of the first segment
 };
 
 template <class Job, class CountOut>
@@ -205,16 +198,17 @@ struct segments_kernel {
 
   Job job;
   CountOut bad_out;
-  int rounds;  ///< that a warp stages at a time
   unsigned tiles;
+  path_parts parts;
   tile_states<std::uint64_t, typename walk::sums> states{};
 
   CUPOLA_DEVICE void operator()() {
-    const std::uint64_t tile = states.draw_tile();
+    const typename walk::path_type path(job.groups, parts);
+    const unsigned tile = states.draw_tile();
     const unsigned warps = blockDim.x / warp_size;
     const warp_place at{tile, tile + 1 != tiles, gpu::warp_id(), static_cast<int>(warps)};
-    walk part(job, {at.warp, rounds}, tile * warps + static_cast<unsigned>(at.warp), std::uint64_t{tiles} * warps);
-    part.run(rounds);
+    walk part(job, path, at.warp, tile * warps + static_cast<unsigned>(at.warp));
+    part.run();
 
     const auto mine = part.summary();
     const auto prefix = gpu::look_back<limits::warps>(states, at, mine, part.op());
@@ -237,16 +231,11 @@ class segments_plan {
   explicit segments_plan(const decltype(Job::groups)& groups) {
     const std::size_t rounds = rounds_of(groups);
     warps_ = static_cast<int>((std::min<std::size_t>)(rounds, limits::warps));
-    if (rounds <= 2 * std::size_t{limits::warps}) {  // a lone tile waits for nobody
-      rounds_ = (std::min)(2, limits::rounds_within(limits::shared_bytes, warps_));
-      return;
-    }
+    if (rounds <= 2 * std::size_t{limits::warps}) return;  // a lone tile waits for nobody
     const tuning tuned = gpu::current_tuning();
     warps_ = (std::min)(8, limits::warps);
-    rounds_ = limits::rounds_within(stretch_type::gathers ? 0 : tuned.segment_bytes, warps_);
-    // Enough parts to fill the GPU, and more where they would be so long that it empties unevenly.
-    const std::size_t long_parts = groups.items * stretch_type::item_bytes / static_cast<std::size_t>(tuned.segment_longest);
-    const std::size_t parts = (std::min)(rounds, (std::max)(static_cast<std::size_t>(tuned.warps), long_parts));
+    // Enough parts to fill the GPU, and more only where they would be too long.
+    const std::size_t parts = (std::min)(rounds, (std::max)(static_cast<std::size_t>(tuned.warps), (groups.items + groups.count) / static_cast<std::size_t>(tuned.segment_longest)));
     tiles_ = gpu::divide_up(parts, static_cast<std::size_t>(warps_));
   }
 
@@ -258,8 +247,8 @@ class segments_plan {
   scratch_needs needs() const { return tiled_launch<kernel>(tiles_).needs(); }
 
   void enqueue(workspace& memory, const Job& job, const CountOut& bad_out) const {
-    tiled_launch<kernel>(tiles_).enqueue(memory, kernel{job, bad_out, rounds_, static_cast<unsigned>(tiles_)},
-                                         warps_, warps_ * stretch_type::bytes(rounds_));
+    tiled_launch<kernel>(tiles_).enqueue(memory, kernel{job, bad_out, static_cast<unsigned>(tiles_), path_parts(tiles_ * static_cast<std::size_t>(warps_))},
+                                         warps_, warps_ * stretch_type::bytes);
   }
 
  private:
@@ -270,7 +259,6 @@ class segments_plan {
 
   std::size_t tiles_ = 1;
   int warps_;
-  int rounds_ = 1;
 };
 
 template <class Segments, class Columns>

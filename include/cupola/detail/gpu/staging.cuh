@@ -30,41 +30,53 @@ CUPOLA_DEVICE void start_copy(Piece* shared, const Piece* global) {
 #endif
 }
 
-/// Starts to copy `size` bytes, if their address suits a `Piece`.
-template <class Piece>
-CUPOLA_DEVICE bool start_copies(void* shared, const void* global, int size) {
-  constexpr int piece = sizeof(Piece);
-  if (reinterpret_cast<std::uintptr_t>(global) % piece != 0) return false;
-#pragma unroll 4
-  for (int i = lane_id(); i < size / piece; i += warp_size) {
-    gpu::start_copy(static_cast<Piece*>(shared) + i, static_cast<const Piece*>(global) + i);
+/// Calls `visit(row)` for each 16-byte piece `lane + row` of a round that is this lane's to copy.
+template <int LaneBytes, class Visit>
+CUPOLA_DEVICE void for_each_piece(Visit visit) {
+  constexpr int count = warp_size * LaneBytes / 16;
+#pragma unroll
+  for (int row = 0; row < count; row += warp_size) {
+    if (row + warp_size <= count || row + lane_id() < count) visit(row);
   }
-  if (const int byte = size / piece * piece + lane_id(); byte < size) {
+}
+
+/// Starts to copy any number of bytes, if their address is that of a word.
+CUPOLA_DEVICE bool start_copies(void* shared, const void* global, int size) {
+  if (reinterpret_cast<std::uintptr_t>(global) % 4 != 0) return false;
+#pragma unroll 4
+  for (int i = lane_id(); i < size >> 2; i += warp_size) {
+    gpu::start_copy(static_cast<unsigned*>(shared) + i, static_cast<const unsigned*>(global) + i);
+  }
+  if (const int byte = (size & ~3) + lane_id(); byte < size) {
     static_cast<char*>(shared)[byte] = static_cast<const char*>(global)[byte];
   }
   return true;
 }
 
-/// Starts to copy `size` items of `input`, from `first` on.
+/// Starts to copy a round of `size` items of `input`, from `first` on.
 template <int Items, class T, class Input>
 CUPOLA_DEVICE void start_staging(T* staged, const Input& input, std::uint64_t first, int size) {
+  const Input round = input + static_cast<difference_t<Input>>(first);
+  const int lane = lane_id();
   if constexpr (std::is_pointer_v<Input>) {
-    const int bytes = size * int{sizeof(T)};
-    if (gpu::start_copies<uint4>(staged, input + first, bytes)) return;
-    if (gpu::start_copies<unsigned>(staged, input + first, bytes) || alignof(T) >= 4) return;
+    if (size == warp_size * Items && reinterpret_cast<std::uintptr_t>(round) % 16 == 0) {
+      return gpu::for_each_piece<Items * sizeof(T)>([&](int row) {
+        gpu::start_copy(reinterpret_cast<uint4*>(staged) + lane + row, reinterpret_cast<const uint4*>(round) + lane + row);
+      });
+    }
+    if (gpu::start_copies(staged, round, size * int{sizeof(T)}) || alignof(T) >= 4) return;
   }
-  const Input stretch = input + static_cast<difference_t<Input>>(first);
+  // The loads of a batch are under way together.
+  constexpr int batch = Items > 16 && Items % 2 == 0 ? Items / 2 : Items;
 #pragma unroll 1
-  for (int round = 0; round < size; round += warp_size * Items) {
-    raw_array<T, Items> items;  // these loads are under way together
+  for (int start = lane; start < warp_size * Items; start += warp_size * batch) {
+    raw_array<T, batch> items;
 #pragma unroll
-    for (int i = 0; i < Items; ++i) {
-      items.put(i, gpu::read(stretch, (::min)(round + i * warp_size + lane_id(), size - 1)));
+    for (int i = 0; i < batch; ++i) {
+      items.put(i, gpu::read(round, static_cast<unsigned>((::min)(start + i * warp_size, size - 1))));
     }
 #pragma unroll
-    for (int i = 0; i < Items; ++i) {
-      detail::construct(staged + round + i * warp_size + lane_id(), items.at[i]);
-    }
+    for (int i = 0; i < batch; ++i) detail::construct(staged + start + i * warp_size, items.at[i]);
   }
 }
 
@@ -76,15 +88,12 @@ CUPOLA_DEVICE void finish_staging() {
   __syncwarp();
 }
 
-/// Fills up the last round with repeats of a real item, so that user's code meets no other.
+/// Fills up a round of `size` items with repeats of a real item, so that user's code meets no other.
 template <int Items, class T>
 CUPOLA_DEVICE void pad_round(T* staged, int size) {
-  constexpr int round_size = warp_size * Items;
-  const int end = (size + round_size - 1) / round_size * round_size;
-  if (end == size) return;
   const T last = staged[size - 1];
-#pragma unroll 1
-  for (int i = size + lane_id(); i < end; i += warp_size) detail::construct(staged + i, last);
+#pragma unroll 4
+  for (int i = size + lane_id(); i < warp_size * Items; i += warp_size) detail::construct(staged + i, last);
   __syncwarp();
 }
 
@@ -96,7 +105,7 @@ CUPOLA_DEVICE void prefetch([[maybe_unused]] const Input& input,
   if constexpr (std::is_pointer_v<Input>) {
     const auto begin = (__cvta_generic_to_global(input + first) + 15) / 16 * 16;
     const int bytes = size * int{sizeof(*input)} / 16 * 16 - 16;
-    if (lane_id() == 0 && bytes > 0) {
+    if (bytes > 0) {
       asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" : : "l"(begin), "r"(bytes));
     }
   }
@@ -144,13 +153,9 @@ template <int Items, class T, class Output>
 CUPOLA_DEVICE void unstage(const T* staged, const Output& out, int size) {
   if constexpr (std::is_same_v<Output, T*> && is_number<T>) {
     if (size == warp_size * Items && reinterpret_cast<std::uintptr_t>(out) % 16 == 0) {
-      constexpr int count = warp_size * Items * int{sizeof(T)} / 16;
-#pragma unroll
-      for (int row = 0; row < count; row += warp_size) {
-        const int i = row + lane_id();
-        if (i < count) reinterpret_cast<uint4*>(out)[i] = reinterpret_cast<const uint4*>(staged)[i];
-      }
-      return;
+      return gpu::for_each_piece<Items * sizeof(T)>([&](int row) {
+        (reinterpret_cast<uint4*>(out) + lane_id())[row] = (reinterpret_cast<const uint4*>(staged) + lane_id())[row];
+      });
     }
   }
 #pragma unroll 4

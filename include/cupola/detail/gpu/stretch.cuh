@@ -21,23 +21,22 @@ using round_sum_t = std::conditional_t<is_plus<typename Column::op_type> && is_i
                                        int, Sum>;
 
 /// `Result<Column>` is what a round leaves in shared memory for each of its items. `Key` is void
-/// where there are no keys.
-template <class Key, class Columns, template <class> class Result>
+/// where there are no keys. A lane has up to `LoadBytes` of one column in a round, and further rounds
+/// while it has under `LaneBytes` in all.
+template <class Key, class Columns, template <class> class Result, int LoadBytes, int LaneBytes>
 class stretch;
 
-template <class Key, class... Column, template <class> class Result>
-class stretch<Key, tuple<Column...>, Result> {
+template <class Key, class... Column, template <class> class Result, int LoadBytes, int LaneBytes>
+class stretch<Key, tuple<Column...>, Result, LoadBytes, LaneBytes> {
   using columns = tuple<Column...>;
   using stored_key = std::conditional_t<std::is_void_v<Key>, char, Key>;
 
   template <class C>
   static constexpr int value_size = C::counts ? 0 : sizeof(typename C::value_type);
   template <class C>
-  static constexpr int result_size = C::counts ? 0 : sizeof(Result<C>);
+  static constexpr int room_for = C::counts ? 0 : (std::max)(value_size<C>, int{sizeof(Result<C>)});
   static constexpr int key_size = std::is_void_v<Key> ? 0 : sizeof(stored_key);
 
-  static constexpr int widest_input = (std::max)({1, key_size, value_size<Column>...});
-  static constexpr int widest_result = (std::max)({1, result_size<Column>...});
   static constexpr int alignment = (std::max)(
       {std::size_t{16}, alignof(stored_key), alignof(typename Column::value_type)..., alignof(Result<Column>)...});
 
@@ -52,52 +51,77 @@ class stretch<Key, tuple<Column...>, Result> {
  public:
   using key_type = stored_key;
 
-  /// The bytes of an item's key and values.
-  static constexpr int item_bytes = (key_size + ... + value_size<Column>);
+  /// The bytes of an item in global memory, and in shared memory.
+  static constexpr int input_bytes = (key_size + ... + value_size<Column>);
+  static constexpr int item_bytes = (std::max)(1, (key_size + ... + room_for<Column>));
 
   /// A lane's items in a round. For the usual sizes they make an odd number of loads, so that
   /// neighbouring lanes read different banks.
-  static constexpr int items =
-      std::clamp((std::min)({widest_input <= 2 ? 28 : (std::is_void_v<Key> ? 80 : CUPOLA_LANE) / widest_input, 112 / widest_result,
-                             288 / (std::max)(item_bytes, 1)}), 1, 28);
+  static constexpr int items = std::clamp((std::min)(LoadBytes / (std::max)({4, key_size, room_for<Column>...}), 288 / item_bytes), 1, 28);
   static constexpr int round_size = warp_size * items;
+  static constexpr int rounds = std::clamp(LaneBytes / (items * item_bytes), 1, 4);
+  static constexpr int size = rounds * round_size;
 
-  /// Whether some input is computed or gathered, which may want the L1 cache.
+  /// Whether some column is of run lengths.
+  static constexpr bool counts = (... || Column::counts);
+  /// Whether some values are computed or gathered, which may want the L1 cache.
   static constexpr bool gathers = (... || (!Column::counts && !std::is_pointer_v<typename Column::values_type>));
 
-  /// The shared memory of a warp that holds `rounds` rounds.
-  static CUPOLA_HOST_DEVICE constexpr int bytes(int rounds) {
-    return column_offset(sizeof...(Column), rounds);
-  }
-
-  CUPOLA_DEVICE stretch(int warp, int rounds) : rounds_(rounds) {
-    extern __shared__ __align__(128) char cupola_stretches[];
-    memory_ = cupola_stretches + warp * bytes(rounds);
-  }
-
-  /// Room for a 16-bit number for each place of a round.
-  CUPOLA_DEVICE std::uint16_t* places() const { return reinterpret_cast<std::uint16_t*>(memory_); }
-
-  /// This lane's heads in a round.
-  CUPOLA_DEVICE unsigned& heads(int round) const {
-    return reinterpret_cast<unsigned*>(memory_ + places_bytes)[round * warp_size + lane_id()];
-  }
-
-  CUPOLA_DEVICE stored_key* keys(int round) const {
-    return reinterpret_cast<stored_key*>(memory_ + keys_offset(rounds_)) + round * round_size;
-  }
-
-  /// A round's results take the place of the first round's values, and any room before them.
+ private:
   template <class Index>
-  CUPOLA_DEVICE auto* results(Index /*index*/) const {
-    return reinterpret_cast<Result<column_at<Index>>*>(memory_ + column_offset(Index::value, rounds_));
+  using column_at = std::decay_t<decltype(detail::get<Index::value>(std::declval<columns&>()))>;
+
+  // A round has its keys, and then each column. The heads or the flags follow the last round.
+  template <int ItemBytes>
+  static constexpr int area = (round_size * ItemBytes + alignment - 1) / alignment * alignment;
+  template <std::size_t Index>
+  static constexpr int column_offset = [] {
+    [[maybe_unused]] int i = 0;
+    int offset = area<key_size>;
+    ((offset += i++ < int{Index} ? area<room_for<Column>> : 0), ...);
+    return offset;
+  }();
+  static constexpr int round_bytes = column_offset<sizeof...(Column)>;
+
+ public:
+  /// The shared memory of a warp.
+  static constexpr int bytes = (rounds * round_bytes + (key_size != 0 ? rounds * warp_size * 4 : round_size) + alignment - 1) / alignment * alignment;
+
+  CUPOLA_DEVICE explicit stretch(int warp) {
+    extern __shared__ __align__(128) char cupola_stretches[];
+    memory_ = cupola_stretches + warp * bytes;
   }
+
+  /// The items in a round of a stretch that has `total`.
+  static CUPOLA_DEVICE int size_of(int round, int total) { return (::min)(round_size, total - round * round_size); }
+
+  /// Calls `visit(round, its size)` for each of those rounds. There is at least one item.
+  template <class Visit>
+  static CUPOLA_DEVICE void for_each_round(int total, Visit visit) {
+    int round = 0;
+#pragma unroll 1
+    do {
+      visit(round, size_of(round, total));
+    } while (++round < rounds && round * round_size < total);
+  }
+
+  /// With keys, this lane's heads in a round.
+  CUPOLA_DEVICE unsigned& heads(int round) const { return at<unsigned>(rounds, 0)[round * warp_size + lane_id()]; }
+
+  /// Without keys, a byte for each place of one round.
+  CUPOLA_DEVICE std::uint8_t* flags() const { return at<std::uint8_t>(rounds, 0); }
+
+  CUPOLA_DEVICE stored_key* keys(int round) const { return at<stored_key>(round, 0); }
 
   template <class Index>
   CUPOLA_DEVICE auto* values(Index /*index*/, int round) const {
-    using column = column_at<Index>;
-    return reinterpret_cast<typename column::value_type*>(
-               memory_ + column_offset(Index::value, rounds_) + room_before<column>) + round * round_size;
+    return at<typename column_at<Index>::value_type>(round, column_offset<Index::value>);
+  }
+
+  /// A round's results take the place of its values.
+  template <class Index>
+  CUPOLA_DEVICE auto* results(Index /*index*/, int round) const {
+    return at<Result<column_at<Index>>>(round, column_offset<Index::value>);
   }
 
   /// Calls `visit(index, column)` for each column that has values to read.
@@ -108,97 +132,62 @@ class stretch<Key, tuple<Column...>, Result> {
     });
   }
 
-  CUPOLA_DEVICE void start_staging(columns& all, std::uint64_t first, int size) const {
-    for_each_input(all, [&](auto i, auto& column) {
-      gpu::start_staging<items>(values(i, 0), column.values, first, size);
+  /// Starts to copy `total` items from `first` on, with their keys if there are any.
+  template <class... Keys>
+  CUPOLA_DEVICE void start_staging(columns& all, std::uint64_t first, int total, const Keys&... all_keys) const {
+    if (total == 0) return;
+    for_each_round(total, [&](int round, [[maybe_unused]] int count) {
+      [[maybe_unused]] const std::uint64_t from = first + static_cast<unsigned>(round * round_size);
+      (gpu::start_staging<items>(keys(round), all_keys, from, count), ...);
+      for_each_input(all, [&](auto i, auto& column) { gpu::start_staging<items>(values(i, round), column.values, from, count); });
     });
   }
 
-  CUPOLA_DEVICE void finish_staging(columns& all, int size) const {
+  CUPOLA_DEVICE void finish_staging(columns& all, int total) const {
     gpu::finish_staging();
-    for_each_input(all, [&](auto i, auto& /*column*/) { gpu::pad_round<items>(values(i, 0), size); });
+    if (total == size || total % round_size == 0) return;
+    if constexpr (key_size != 0) gpu::pad_round<items>(keys(total / round_size), total % round_size);
+    for_each_input(all, [&](auto i, auto& /*column*/) { gpu::pad_round<items>(values(i, total / round_size), total % round_size); });
   }
 
-  /// `tail_of_round` for each column.
-  CUPOLA_DEVICE sums_t<columns> tails(columns& all, int round, unsigned heads) const {
-    return gpu::make_each<columns>([&](auto i) {
-      using column = column_at<decltype(i)>;
-      using sum = typename column::sum_type;
-      if constexpr (column::counts) {
-        const unsigned lanes = __ballot_sync(whole_warp, heads != 0);
-        const int last = lane_id() * items + detail::highest_bit(heads);
-        const int from = detail::shuffle(whole_warp, last, detail::highest_bit(lanes | 1));
-        return gpu::as_sum<sum>(lanes != 0 ? round_size - from : round_size);
-      } else {
-        return gpu::as_sum<sum>(gpu::tail_of_round<round_sum_t<column>, items>(
-            values(i, round), heads, gpu::at(all, i).op));
-      }
-    });
-  }
-
-  /// `sum_between_heads` for each column. Rounds must come in order.
-  CUPOLA_DEVICE void sum_between_heads(columns& all, int round, unsigned heads) const {
+  /// `sum_between_heads` for each column.
+  CUPOLA_DEVICE void sum_between_heads(columns& all, int round, unsigned lane_heads) const {
     for_each_input(all, [&](auto i, auto& column) {
-      gpu::sum_between_heads<items>(values(i, round), heads, column.op, results(i));
+      gpu::sum_between_heads<items>(values(i, round), lane_heads, column.op, results(i, round));
     });
   }
 
-  /// Afterwards, the sums of the places `[first, last)` between two heads.
-  CUPOLA_DEVICE sums_t<columns> sums_between(int first, int last) const {
+  /// Afterwards, the sums of the places `[first, last)` between two heads. Only run lengths need to
+  /// know `first`.
+  CUPOLA_DEVICE sums_t<columns> sums_between(int round, int first, int last) const {
     return gpu::make_each<columns>([&](auto i) {
       using column = column_at<decltype(i)>;
       if constexpr (column::counts) {
-        return gpu::as_sum<typename column::sum_type>(last - first);
+        return gpu::as_sum<typename column::sum_type>(static_cast<unsigned>(last - first));
       } else {
-        return gpu::as_sum<typename column::sum_type>(results(i)[last - 1]);
+        return gpu::as_sum<typename column::sum_type>(results(i, round)[last - 1]);
       }
     });
   }
 
  private:
-  template <class Index>
-  using column_at = std::decay_t<decltype(detail::get<Index::value>(std::declval<columns&>()))>;
-
-  static CUPOLA_HOST_DEVICE constexpr int aligned(int size) {
-    return (size + alignment - 1) & -alignment;
-  }
-
-  static constexpr int places_bytes = 2 * round_size;
-
-  template <class C>
-  static constexpr int room_before = aligned(round_size * (std::max)(result_size<C> - value_size<C>, 0));
-
-  static CUPOLA_HOST_DEVICE constexpr int keys_offset(int rounds) {
-    return aligned(places_bytes + (key_size != 0 ? rounds * warp_size * 4 : 0));
-  }
-
-  static CUPOLA_HOST_DEVICE constexpr int column_offset([[maybe_unused]] std::size_t index, int rounds) {
-    int offset = keys_offset(rounds) + aligned(rounds * round_size * key_size);
-    [[maybe_unused]] std::size_t i = 0;
-    ((offset += i++ < index ? room_before<Column> + aligned(rounds * round_size * value_size<Column>) : 0), ...);
-    return offset;
+  template <class T>
+  CUPOLA_DEVICE T* at(int round, int offset) const {
+    return reinterpret_cast<T*>(memory_ + round * round_bytes + offset);
   }
 
   char* memory_;
-  int rounds_;
 };
 
 /// The limits of a block of such stretches.
 template <class Stretch, class Sums>
 struct block_limits {
-  /// What a block may have without asking for more, less some for the look-back.
-  static constexpr int shared_bytes = 47 * 1024 - 3 * int{sizeof(Sums)};
-  static constexpr int fitting = shared_bytes / (Stretch::bytes(1) + int{sizeof(Sums)} + 16);
-  static constexpr int warps = fitting >= 16 && sizeof(Sums) <= 16 ? 16 : fitting >= 8 ? 8 : fitting >= 4 ? 4 : fitting >= 2 ? 2 : 1;
-  /// Caps the registers at 64, unless the sums alone would take most of those.
-  static constexpr int resident = (std::min)(sizeof(Sums) <= 16 ? 32 / warps : sizeof(Sums) <= 64 ? 16 / warps : 1, 4);
-
-  /// The most rounds for each of `count` warps within `budget` bytes, but at least one.
-  static constexpr int rounds_within(int budget, int count) {
-    const int each = (std::min)(budget, shared_bytes) / count - int{sizeof(Sums)};
-    const int per_round = (std::max)(Stretch::bytes(2) - Stretch::bytes(1), 1);
-    return std::clamp(1 + (each - Stretch::bytes(1)) / per_round, 1, 32);
-  }
+  /// With its share of the look-back.
+  static constexpr int warp_bytes = Stretch::bytes + int{sizeof(Sums)} + 16;
+  /// As many as fit in the 48 KiB that a block may have without asking for more.
+  static constexpr int warps = std::clamp((47 * 1024 - 3 * int{sizeof(Sums)}) / warp_bytes, 1, sizeof(Sums) <= 16 ? 16 : 8);
+  /// Caps the registers at about 64, unless the sums alone would take most of those.
+  static constexpr int resident = std::clamp((sizeof(Sums) <= 16 ? 32 : sizeof(Sums) <= 64 ? 20 : 1) / warps, 1, 5);
 };
 
 }  // namespace detail::gpu
