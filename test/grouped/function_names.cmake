@@ -5,7 +5,7 @@ file(GLOB_RECURSE headers ${FOLDER}/*)
 set(names)
 foreach(header IN LISTS headers)
   file(READ ${header} text)
-  string(REGEX REPLACE "[][;]" " " text "${text}")  # these would upset CMake's lists
+  string(REGEX REPLACE "[][;]" "_" text "${text}")  # these would upset CMake's lists
   string(REGEX MATCHALL "\n[^ \n/#}][^\n]*" lines "${text}")
   string(REGEX MATCHALL "[\n &*][a-z][a-z0-9_]*\\(" found "${lines}")
   list(APPEND names ${found})
