@@ -12,6 +12,7 @@
 #include <atomic>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <numeric>
 #include <stdexcept>
 #include <string>
@@ -151,6 +152,18 @@ TEMPLATE_LIST_TEST_CASE("each value is moved from once", "", back_ends) {
                                   shorter);
   });
   CHECK((running == std::vector<std::string>(keys.size(), "ab")));
+}
+
+TEMPLATE_LIST_TEST_CASE("a reduction's values may be impossible to copy", "", back_ends) {
+  using box = std::unique_ptr<int>;
+  const std::vector<int> keys(several_chunks);
+  std::vector<box> values(keys.size());
+  for (box& value : values) value = std::make_unique<int>(1);
+  int key = 0;
+  box sum;
+  reduce_on<TestType>(keys.begin(), keys.end(), std::make_move_iterator(values.begin()), &key, &sum,
+                      std::equal_to<>{}, [](box a, box b) { return *a += *b, std::move(a); });
+  CHECK(*sum == int{several_chunks});
 }
 
 TEST_CASE("floats give the same bits in a deque as in a vector") {

@@ -23,9 +23,9 @@ class batch_reducer {
 
   CUPOLA_NOINLINE void reduce(const even_batch<>& batch) const {
     if (batch.length == 0) return out_.write_empty(column_, first_group_, batch.count);
-    if constexpr (has_lanes) {
-      // The branches of an even batch are predictable, so narrower lanes only waste less.
-      if (batch.length > 4 && batch.length <= 16) return reduce_each<narrow_width<sum_type>>(batch);
+    if constexpr (has_lanes && sizeof(sum_type) >= 4) {
+      // Fewer lanes waste less, and here no group is too long for them.
+      if (batch.length > 4 && batch.length <= 12) return reduce_each<12>(batch);
     }
     constexpr std::size_t longest = is_number<sum_type> && !Column::counts ? 4 : 0;
     cpu::with_fixed_length<longest>(batch, [&](const auto& same) { reduce_each(same); });
@@ -41,7 +41,7 @@ class batch_reducer {
   }
 
   /// Goes group by group.
-  template <std::size_t Width = wide_width<sum_type>, class Batch>
+  template <std::size_t Width = usual_width<sum_type>, class Batch>
   CUPOLA_INLINE void reduce_each(const Batch batch) const {
     const auto values = detail::advanced(column_.values, batch.first);
     const auto write = out_.writer(column_, first_group_);

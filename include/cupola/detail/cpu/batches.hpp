@@ -5,6 +5,7 @@
 // batch knows whether its groups are of one length, or mostly short.
 
 #include <cupola/detail/compiler.hpp>
+#include <cupola/detail/cpu/chunks.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -50,6 +51,13 @@ struct uneven_batch {
   bool is_mostly_short() const { return count >= 12 && (is_dense() || has_many_up_to(24)); }
 };
 
+/// Whole runs, given only by a bit for each item from `first` on that says whether it is a head.
+struct marked_batch {
+  std::size_t first;
+  range items;  ///< counted from `first`
+  const std::uint64_t* heads;
+};
+
 template <std::size_t Value>
 using constant = std::integral_constant<std::size_t, Value>;
 
@@ -60,7 +68,7 @@ using fixed_batch = even_batch<constant<Length>>;
 /// loops can be unrolled and vectorized.
 template <std::size_t Longest, class Batch, class Visit>
 CUPOLA_INLINE void with_fixed_length(const Batch& batch, Visit visit) {
-  if constexpr (Longest == 0 || std::is_same_v<Batch, uneven_batch>) {
+  if constexpr (Longest == 0 || !std::is_same_v<Batch, even_batch<>>) {
     visit(batch);
   } else if (batch.length == Longest) {
     visit(fixed_batch<Longest>{batch.first, batch.count, {}});

@@ -62,32 +62,29 @@ CUPOLA_NOINLINE Sum add_floats_without_reading_ahead(Values item, std::size_t si
 template <class Sum, class Values, class Op>
 inline constexpr bool adds_in_lanes =
     is_plus<Op> && sizeof(Sum) <= 8 &&
-    (has_vectors<Sum> ? is_number<value_t<Values>>
-                      : wraps<Sum> && std::is_unsigned_v<Sum> && std::is_pointer_v<Values> &&
-                            std::is_integral_v<value_t<Values>>);
+    (is_lane_float<Sum> ? is_number<value_t<Values>>
+                        : wraps<Sum> && std::is_unsigned_v<Sum> && std::is_pointer_v<Values> &&
+                              std::is_integral_v<value_t<Values>>);
 
 template <class Sum, class Values, class Op>
 inline constexpr bool selects_in_lanes =
-    is_extremum<Op> && has_vectors<Sum> && std::is_pointer_v<Values> &&
+    is_extremum<Op> && is_lane_float<Sum> && std::is_pointer_v<Values> &&
     std::is_same_v<value_t<Values>, Sum>;
 
 template <class Extremum>
 using plain_form = plain_selection<std::is_same_v<Extremum, minimum>>;
 
-/// The items that an addition in lanes takes at a time, usually and where nearly all groups are
-/// short.
+/// The items that an addition in lanes takes at a time, unless the groups are known to be short.
 template <class Sum>
-inline constexpr std::size_t wide_width = sizeof(Sum) <= 4 ? 32 : 16;
-template <class Sum>
-inline constexpr std::size_t narrow_width = sizeof(Sum) == 1 ? 16 : 8;
+inline constexpr std::size_t usual_width = sizeof(Sum) <= 4 ? 32 : 16;
 
 /// The sum of `size` items, which is at least one. It may read as many as `readable`.
-template <class Sum, std::size_t Width = wide_width<Sum>, class Values, class Op>
+template <class Sum, std::size_t Width = usual_width<Sum>, class Values, class Op>
 CUPOLA_INLINE Sum fold(Values item, std::size_t size, [[maybe_unused]] std::size_t readable,
                        [[maybe_unused]] Op& op) {
   if constexpr (std::is_same_v<Values, ones>) {
     return static_cast<Sum>(size);
-  } else if constexpr (adds_in_lanes<Sum, Values, Op> && has_vectors<Sum>) {
+  } else if constexpr (adds_in_lanes<Sum, Values, Op> && is_lane_float<Sum>) {
     using bits = typename vector_of<Sum>::lane_bits;
     if (cpu::same_bits<bits>(cpu::sum_at<Sum>(item, 0)) == cpu::same_bits<bits>(-Sum{0})) {
       return cpu::fold_slowly<Sum>(item, size, op);

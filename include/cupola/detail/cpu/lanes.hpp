@@ -18,27 +18,35 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-/// Compilers may not reorder floats, so their vectors are spelled out.
-template <class Float>
+/// Vectors that are spelled out, for what compilers may not or cannot vectorize by themselves.
+template <class Lane>
 struct vector_of;
 template <>
-struct vector_of<float> {
-  using type CUPOLA_VECTOR = float;
-  using bits CUPOLA_VECTOR = std::uint32_t;
+struct vector_of<std::uint32_t> {
+  using type CUPOLA_VECTOR = std::uint32_t;
+  using bits = type;
   using lane_bits = std::uint32_t;
 };
 template <>
-struct vector_of<double> {
-  using type CUPOLA_VECTOR = double;
-  using bits CUPOLA_VECTOR = std::uint64_t;
+struct vector_of<std::uint64_t> {
+  using type CUPOLA_VECTOR = std::uint64_t;
+  using bits = type;
   using lane_bits = std::uint64_t;
+};
+template <>
+struct vector_of<float> : vector_of<std::uint32_t> {
+  using type CUPOLA_VECTOR = float;
+};
+template <>
+struct vector_of<double> : vector_of<std::uint64_t> {
+  using type CUPOLA_VECTOR = double;
 };
 
 template <class T>
-inline constexpr bool has_vectors = std::is_same_v<T, float> || std::is_same_v<T, double>;
+inline constexpr bool is_lane_float = std::is_same_v<T, float> || std::is_same_v<T, double>;
 
-template <class Float>
-inline constexpr std::size_t lanes = 16 / sizeof(Float);
+template <class Lane>
+inline constexpr std::size_t lanes = 16 / sizeof(Lane);
 
 template <class To>
 CUPOLA_INLINE To load_bits(const void* from) {

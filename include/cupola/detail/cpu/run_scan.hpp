@@ -143,7 +143,8 @@ class run_scanner {
       part.has_head = has_just_begun = true;
     };
     chunk_runs<Job>(job, items)
-        .visit(add, [] {}, [&](const auto& batch) { scan_batch(job, part.out, batch); }, begin_run);
+        .template visit<scans_in_lanes<column_type>>(
+            add, [] {}, [&](const auto& batch) { scan_batch(job, part.out, batch); }, begin_run);
     return part;
   }
 

@@ -5,13 +5,22 @@
 #include <cupola/detail/cpu/batches.hpp>
 #include <cupola/detail/cpu/chunks.hpp>
 #include <cupola/detail/cpu/fold.hpp>
+#include <cupola/detail/cpu/lane_scan.hpp>
 
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
 #include <utility>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
+
+template <class Column>
+inline constexpr bool scans_in_lanes =
+    adds_in_lanes<typename Column::sum_type, typename Column::values_type,
+                  typename Column::op_type>;
 
 /// Scans the items from some place on, and writes by `write(item, sum)`. It reads each value before
 /// it writes that item's result, so the output may be the values.
@@ -60,6 +69,39 @@ class running_sum {
       go_on(start(batch[i]), {batch[i] + 1, batch[i + 1]});
   }
 
+  CUPOLA_INLINE void scan(const marked_batch batch) const {
+    using integer = std::conditional_t<sizeof(sum_type) <= 4, std::uint32_t, std::uint64_t>;
+    using lane = std::conditional_t<is_lane_float<sum_type>, sum_type, integer>;
+    lane_scan<lane> in_lanes;
+    constexpr std::size_t size = lane_scan<lane>::size;
+    const auto scan_some = [&](std::size_t first, auto count) {
+      const std::size_t shift = first % 64;
+      std::uint64_t bits = batch.heads[first / 64] >> shift;
+      if (shift + count > 64) bits |= batch.heads[first / 64 + 1] << (64 - shift);
+      const auto heads = static_cast<std::uint16_t>(bits);
+      lane items[size] = {};
+      using value = typename Column::value_type;
+      constexpr bool has_same_bits =
+          std::is_same_v<value, lane> ||
+          (std::is_integral_v<value> && std::is_integral_v<lane> && sizeof(value) == sizeof(lane));
+      if constexpr (std::is_pointer_v<decltype(values_)> && has_same_bits) {
+        std::memcpy(items, values_ + first, count * sizeof(lane));
+      } else {
+        for (std::size_t i = 0; i < count; ++i)
+          items[i] = cpu::sum_at<sum_type>(values_, first + i);
+      }
+      if constexpr (Column::has_init) {
+        in_lanes.exclusive(items, heads, init_);
+      } else {
+        in_lanes.inclusive(items, heads);
+      }
+      for (std::size_t i = 0; i < count; ++i) write_(first + i, static_cast<sum_type>(items[i]));
+    };
+    range left = batch.items;
+    for (; left.size() >= size; left.first += size) scan_some(left.first, constant<size>{});
+    if (left.size() != 0) scan_some(left.first, left.size());
+  }
+
  private:
   CUPOLA_INLINE void step(sum_type& sum, std::size_t item) const {
     sum_type value = cpu::sum_at<sum_type>(values_, item);
@@ -68,7 +110,7 @@ class running_sum {
     if constexpr (!Column::has_init) write_(item, std::as_const(sum));
   }
 
-  /// A float operation takes several cycles. Here only one in four items waits for the sum so far.
+  /// Only one in these four items waits for the sum so far, so the others overlap in time.
   CUPOLA_INLINE void step_by_four(sum_type& sum, std::size_t first) const {
     const sum_type before = sum;
     sum_type part = cpu::sum_at<sum_type>(values_, first);

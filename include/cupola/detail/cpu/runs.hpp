@@ -97,7 +97,9 @@ class chunk_runs {
   ///   end_run()       when that run is over;
   ///   whole(batch)    with runs that lie wholly in a window;
   ///   begin_run(at)   at the head of a run that becomes the open one.
-  template <class Add, class EndRun, class Whole, class BeginRun>
+  ///
+  /// If `Marked`, a `marked_batch` takes the place of uneven ones, which saves listing the heads.
+  template <bool Marked = false, class Add, class EndRun, class Whole, class BeginRun>
   void visit(Add add, EndRun end_run, Whole whole, BeginRun begin_run) {
     std::size_t open = items_.first;  // the first item that is not visited yet
     if (open == 0) begin_run(0);
@@ -113,6 +115,8 @@ class chunk_runs {
       end_run();
       if (const std::size_t length = part.common_length()) {
         whole(even_batch<>{heads.first, heads.size() / length, length});
+      } else if constexpr (Marked) {
+        whole(marked_batch{at, {heads.first - at, heads.last - at}, part.blocks});
       } else {
         std::uint16_t bounds[window::capacity + 8];
         const std::size_t runs = part.list_heads(bounds) - 1;

@@ -72,6 +72,8 @@ class segment_reducer {
   /// The number of segments that end in the first `steps` of the merge. Even for bad offsets it
   /// never falls as `steps` grows, so no two chunks write one output.
   std::size_t segments_within(std::size_t steps) const {
+    if (steps == 0) return 0;
+    if (steps == items_.size() + job_.groups.count) return job_.groups.count;
     std::size_t low = 0;
     for (std::size_t high = job_.groups.count; low < high;) {
       const std::size_t middle = high - (high - low) / 2;

@@ -1,0 +1,133 @@
+#pragma once
+
+// Running sums in vector lanes, with no branch on where the runs begin. A lane adds its neighbours
+// under a mask, which hides those that lie beyond a head.
+
+#include <cupola/detail/cpu/lanes.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::cpu {
+
+/// Scans 16 items at a time, from a head on. A `Lane` is a float, or an unsigned integer of 4 or 8
+/// bytes.
+template <class Lane>
+class lane_scan {
+  using vector = typename vector_of<Lane>::type;
+  using bits = typename vector_of<Lane>::bits;
+  using lane_bits = typename vector_of<Lane>::lane_bits;
+  static constexpr std::size_t width = lanes<Lane>;
+
+ public:
+  static constexpr std::size_t size = 16;
+
+  /// Replaces the next values by their running sums. Bit `i` of `heads` says that item `i` begins a
+  /// run; those before the first head go on from the last call.
+  CUPOLA_INLINE void inclusive(Lane (&items)[size], unsigned heads) {
+    scan(items, heads, [&](std::size_t i) { return cpu::load_bits<vector>(items + i * width); });
+  }
+
+  /// The same, for sums that start from `init` and leave out an item's own value. That is the
+  /// inclusive scan of the value before each item, with `init` in its place at a head.
+  CUPOLA_INLINE void exclusive(Lane (&items)[size], unsigned heads, Lane init) {
+    scan(items, heads, [&](std::size_t i) {
+      const auto own = cpu::load_bits<vector>(items + i * width);
+      const vector before =
+          choose(bits{~lane_bits{0}}, all_last(std::exchange(previous_, own)), up<1>(own));
+      return choose(cpu::load_bits<bits>(masks_for(heads, i).heads), all(init), before);
+    });
+  }
+
+ private:
+  /// For one pattern of heads in a vector, the lanes that...
+  struct masks {
+    lane_bits heads[width];         ///< begin a run
+    lane_bits one_back[width];      ///< are in one run with the lane before
+    lane_bits two_back[width];      ///< and with the lane before that
+    lane_bits before_heads[width];  ///< and with the vector before
+  };
+
+  static const masks& masks_for(unsigned heads, std::size_t index) {
+    alignas(64) static constexpr auto table = [] {
+      const auto mask = [](bool keeps) { return keeps ? ~lane_bits{0} : 0; };
+      std::array<masks, 1U << width> all{};
+      for (unsigned pattern = 0; pattern < all.size(); ++pattern) {
+        for (unsigned lane = 0; lane < width; ++lane) {
+          const unsigned so_far = pattern & ((2U << lane) - 1);
+          all[pattern].heads[lane] = mask(so_far >> lane != 0);
+          all[pattern].one_back[lane] = mask(lane >= 1 && so_far >> lane == 0);
+          all[pattern].two_back[lane] = mask(lane >= 2 && so_far >> (lane - 1) == 0);
+          all[pattern].before_heads[lane] = mask(so_far == 0);
+        }
+      }
+      return all;
+    }();
+    return table[(heads >> index * width) % table.size()];
+  }
+
+  template <class Load>
+  CUPOLA_INLINE void scan(Lane* out, unsigned heads, Load load) {
+    const lane_bits* const carried =
+        cpu::mask_of<lane_bits, size>(CUPOLA_LOWEST_BIT(heads | 1U << size));
+    vector local = {};
+    vector total = {};
+    CUPOLA_UNROLL(8)
+    for (std::size_t i = 0; i < size / width; ++i) {
+      const masks& mask = masks_for(heads, i);
+      vector sum = load(i);
+      sum = add_where(mask.one_back, sum, up<1>(sum));
+      if constexpr (width == 4) sum = add_where(mask.two_back, sum, up<2>(sum));
+      local = i == 0 ? sum : add_where(mask.before_heads, sum, all_last(local));
+      // The carry comes last, so that the next 16 items wait for just one addition.
+      total = add_where(carried + i * width, local, carry_);
+      std::memcpy(out + i * width, &total, sizeof total);
+    }
+    carry_ = all_last(total);
+  }
+
+  /// Moves the lanes up. What the first ones then hold is always masked.
+  template <std::size_t Distance>
+  CUPOLA_INLINE static vector up(vector from) {
+    if constexpr (width == 4) {
+      return vector{from[0], from[0], from[2 - Distance], from[3 - Distance]};
+    } else {
+      return vector{from[0], from[0]};
+    }
+  }
+
+  CUPOLA_INLINE static vector all(Lane value) {
+    if constexpr (width == 4) {
+      return vector{value, value, value, value};
+    } else {
+      return vector{value, value};
+    }
+  }
+
+  CUPOLA_INLINE static vector all_last(vector from) { return all(from[width - 1]); }
+
+  CUPOLA_INLINE static vector choose(bits mask, vector a, vector b) {
+    return cpu::same_bits<vector>((cpu::same_bits<bits>(a) & mask) |
+                                  (cpu::same_bits<bits>(b) & ~mask));
+  }
+
+  CUPOLA_INLINE static vector add_where(const lane_bits* mask, vector sum, vector more) {
+    const auto masked = [&](vector part) {
+      return cpu::same_bits<vector>(cpu::same_bits<bits>(part) & cpu::load_bits<bits>(mask));
+    };
+    // A masked lane is +0. Adding that would turn -0 into +0, but subtracting it changes nothing.
+    return std::is_floating_point_v<Lane> ? sum - masked(-more) : sum + masked(more);
+  }
+
+  vector carry_ = {};
+  vector previous_ = {};  // the last values that `exclusive` was given
+};
+
+}  // namespace detail::cpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
