@@ -120,12 +120,12 @@ CUPOLA_DEVICE T sum_warp(T value) {
   return detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
 }
 
-/// The same for the least.
-CUPOLA_DEVICE int min_warp(int value) {
+/// The same for the greatest.
+CUPOLA_DEVICE int max_warp(int value) {
 #if CUPOLA_SM >= 80
-  return __reduce_min_sync(whole_warp, value);
+  return __reduce_max_sync(whole_warp, value);
 #else
-  const int up_to_lane = detail::scan_warp(value, [](int a, int b) { return a < b ? a : b; });
+  const int up_to_lane = detail::scan_warp(value, [](int a, int b) { return a < b ? b : a; });
   return detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
 #endif
 }

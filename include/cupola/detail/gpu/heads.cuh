@@ -32,9 +32,7 @@ CUPOLA_DEVICE unsigned nonzero_slots(WordAt word_at) {
 /// Bit `i` says that this lane's key `i` differs from the one before. `before` precedes the round,
 /// and becomes its last key.
 template <int Items, class Key, class Equal>
-CUPOLA_DEVICE unsigned find_heads(const Key* round, Key& before, Equal& equal) {
-  raw_array<Key, Items> keys;
-  gpu::load_array(keys, round + lane_id() * Items);
+CUPOLA_DEVICE unsigned find_heads(const raw_array<Key, Items>& keys, Key& before, Equal& equal) {
   // The first lane gets the last lane's key, which it will need for the next round.
   const Key below = detail::shuffle(whole_warp, keys.at[Items - 1], (lane_id() - 1) & (warp_size - 1));
   const Key previous = lane_id() == 0 ? Key(before) : Key(below);

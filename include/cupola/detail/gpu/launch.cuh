@@ -67,7 +67,7 @@ class tiled_launch {
                        {reinterpret_cast<std::uint64_t*>(tiles), capacity_log2, tag},
                        {reinterpret_cast<std::uint64_t*>(batches), capacity_log2 - 4, tag}};
     }
-    kernel.states.knob = knobs.mode; //KNOB
+    kernel.states.knob = knobs.mode; kernel.states.recent = static_cast<unsigned>(knobs.dense); //KNOB
     for (std::uint64_t first = 0; first < tiles_; first += capacity) {
       kernel.states.first_tile = static_cast<unsigned>(first);
       gpu::launch(memory.stream(), kernel, (std::min)(capacity, tiles_ - first), warps * warp_size, shared_bytes);

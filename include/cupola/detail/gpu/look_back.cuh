@@ -33,14 +33,23 @@ struct tile_states {
   unsigned* tickets;
   tile_ring tiles;
   batch_ring batches;
-  int knob; //KNOB
+  int knob; unsigned recent; //KNOB
 
   /// The number of this block's tile. Blocks may start in any order, but with tickets a tile waits
   /// only for tiles that are under way. The whole block calls this.
-  CUPOLA_DEVICE unsigned draw_tile() const {
+  CUPOLA_DEVICE unsigned draw_tile(unsigned resident) const {
     if (gridDim.x == 1 || (knob & 1)) return first_tile + blockIdx.x;
     __shared__ unsigned ticket;
-    if (threadIdx.x == 0) ticket = ::atomicInc(tickets, gridDim.x - 1);  // wraps for the next launch
+    if (threadIdx.x == 0) {
+      // Everything waits for the first tiles, so hold back each SM's later blocks a little: then
+      // those tiles spread over all the SMs, instead of crowding into the quickest few.
+      unsigned multiprocessors = 0;
+      asm("mov.u32 %0, %%nsmid;" : "=r"(multiprocessors));
+      if (!(knob & 4) && blockIdx.x >= multiprocessors && blockIdx.x < resident * multiprocessors) {
+        __nanosleep(blockIdx.x / multiprocessors * 250);
+      }
+      ticket = ::atomicInc(tickets, gridDim.x - 1);  // wraps to 0 for the next launch
+    }
     __syncthreads();
     return first_tile + ticket;
   }
@@ -68,19 +77,25 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
   using in_batch = aggregate<Count, Sum>;
   using in_input = aggregate<std::uint64_t, Sum>;
   using sizes = tile_states<Count, Sum>;
+  constexpr unsigned most_recent = sizeof(Sum) <= 64 ? 8 : 1;
   struct shared_memory {
     in_batch before_warp[MostWarps + 1];  // from the start of the batch
-    in_input before_batch;
+    in_batch recent[most_recent];
+    in_input older;
   };
   __shared__ raw_bytes<shared_memory> memory;
   in_batch* const before_warp = memory.get().before_warp;
-  in_input& before_batch = memory.get().before_batch;
+  in_batch* const recent = memory.get().recent;
+  in_input& older = memory.get().older;
 
   const int lane = lane_id();
   const unsigned batch = at.tile / sizes::batch_tiles;
   const auto earlier_tiles = static_cast<int>(at.tile % sizes::batch_tiles);
-  const int earlier_batches =
-      static_cast<int>(batch % sizes::stage_batches) + (batch >= sizes::stage_batches ? 1 : 0);
+  // The tiles of an earlier launch may be gone from the ring.
+  const auto recent_batches = static_cast<int>((::min)(batch - states.first_tile / sizes::batch_tiles, (::min)(states.recent, most_recent)));
+  const unsigned older_end = batch - static_cast<unsigned>(recent_batches);
+  const int older_batches =
+      static_cast<int>(older_end % sizes::stage_batches) + (older_end >= sizes::stage_batches ? 1 : 0);
   const bool ends_batch = at.has_successor && earlier_tiles + 1 == sizes::batch_tiles;
   const bool ends_stage = ends_batch && (batch + 1) % sizes::stage_batches == 0;
 
@@ -105,19 +120,26 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
     __syncwarp();
     if (lane < at.warps) detail::construct(before_warp + 1 + lane, up_to_warp);
   }
-  // Meanwhile the second warp, if there is one, joins the earlier batches.
-  if (at.warp == (at.warps > 1 ? 1 : 0) && earlier_batches != 0) {
-    const in_input found = states.batches.join_window(batch, earlier_batches, mine.tail, op, states.knob);
-    if (lane == 0) detail::construct(&before_batch, found);
+  // Meanwhile the other warps, if there are any, take a window each.
+#pragma unroll 1
+  for (int window = at.warp != 0 ? at.warp - 1 : at.warps == 1 ? 0 : recent_batches + 1; window <= recent_batches; window += (::max)(at.warps - 1, 1)) {
+    if (window != recent_batches) {
+      const unsigned end = (older_end + static_cast<unsigned>(window) + 1) * sizes::batch_tiles;
+      const in_batch found = states.tiles.join_window(end, sizes::batch_tiles, mine.tail, op, states.knob);
+      if (lane == 0) detail::construct(recent + window, found);
+    } else if (older_batches != 0) {
+      const in_input found = states.batches.join_window(older_end, older_batches, mine.tail, op, states.knob);
+      if (lane == 0) detail::construct(&older, found);
+    }
   }
   __syncthreads();
 
-  const auto prefix_of = [&](int warp) -> in_input {
-    if (warp == 0 && earlier_tiles == 0) {
-      return earlier_batches != 0 ? before_batch : in_input{0, mine.tail};
-    }
-    if (earlier_batches != 0) return gpu::append(before_batch, before_warp[warp], op);
-    return {before_warp[warp].heads, before_warp[warp].tail};
+  // Zero bytes stand for the tail of no input. Either a head follows them, or they mean "no terms".
+  in_input before_batch = older_batches != 0 ? older : in_input{0, maybe<Sum>::none().sum};
+#pragma unroll 1
+  for (int i = 0; i < recent_batches; ++i) before_batch = gpu::append(before_batch, recent[i], op);
+  const auto prefix_of = [&](int warp) {
+    return warp == 0 && earlier_tiles == 0 ? before_batch : gpu::append(before_batch, before_warp[warp], op);
   };
   if (ends_stage && threadIdx.x == 0) states.batches.publish(batch, prefix_of(at.warps));
   return prefix_of(at.warp);

@@ -1,7 +1,7 @@
 #pragma once
 
 // Shares out segments evenly, however ragged they are. Reading a value is one step of a path, and
-// so is closing a segment, which comes right after its last value. Equal parts of the path are
+// closing a segment, which comes right after its last value, is a few. Equal parts of the path are
 // equal amounts of work, even among empty segments.
 
 #include <cupola/detail/gpu/user_code.cuh>
@@ -42,8 +42,8 @@ class merge_path {
  public:
   using offset_type = decltype(+std::declval<value_t<decltype(Segments::offsets)>>());
 
-  CUPOLA_DEVICE merge_path(const Segments& groups, const path_parts& parts)
-      : groups_(groups), parts_(parts), first_(inside(offset(0))), last_(inside(offset(groups.count))) {
+  CUPOLA_DEVICE merge_path(const Segments& groups, const path_parts& parts, unsigned closing_cost)
+      : groups_(groups), parts_(parts), cost_(closing_cost), first_(inside(offset(0))), last_(inside(offset(groups.count))) {
     if (last_ < first_) last_ = first_;
   }
 
@@ -60,7 +60,7 @@ class merge_path {
   /// Where a part begins. `Lanes` lanes search together: 1, or each half of a whole warp.
   template <int Lanes>
   CUPOLA_DEVICE path_point start_of(std::uint64_t part) const {
-    const std::uint64_t length = last_ - first_ + groups_.count;
+    const std::uint64_t length = last_ - first_ + cost_ * groups_.count;
     const std::uint64_t share = parts_.share_of(length);
     const std::uint64_t steps = part * share < length ? part * share : length;
 
@@ -68,9 +68,10 @@ class merge_path {
     constexpr int bits = Lanes == 1 ? 1 : 4;
     const auto lane = static_cast<unsigned>(lane_id() % Lanes);
     std::uint64_t closed = 0;
+#pragma unroll 1
     for (int shift = (63 - __clzll(static_cast<long long>(groups_.count))) / bits * bits; shift >= 0; shift -= bits) {
       const std::uint64_t probe = closed + (std::uint64_t{lane + 1} << shift);
-      const bool passed = probe <= groups_.count && clamped(static_cast<std::uint64_t>(offset(probe))) - first_ + probe <= steps;
+      const bool passed = probe <= groups_.count && clamped(static_cast<std::uint64_t>(offset(probe))) - first_ + cost_ * probe <= steps;
       if constexpr (Lanes == 1) {
         if (passed) closed = probe;
       } else {
@@ -78,7 +79,10 @@ class merge_path {
         closed += static_cast<std::uint64_t>(__ffs(static_cast<int>(~votes)) - 1) << shift;
       }
     }
-    return {closed, clamped(first_ + steps - closed)};
+    // The point may lie among the steps of closing the next segment.
+    const std::uint64_t item = first_ + steps - cost_ * closed;
+    const auto next_end = static_cast<std::uint64_t>(offset(closed != groups_.count ? closed + 1 : closed));
+    return {closed, clamped((::min)(item, next_end))};
   }
 
  private:
@@ -93,6 +97,7 @@ class merge_path {
 
   const Segments& groups_;
   const path_parts& parts_;
+  unsigned cost_;
   std::uint64_t first_;
   std::uint64_t last_;
 };

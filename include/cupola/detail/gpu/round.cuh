@@ -24,16 +24,10 @@ CUPOLA_DEVICE unsigned items_from(int end) {
   return gpu::items_before<Items>(end) ^ ((1U << Items) - 1);
 }
 
-/// The place of a round's first head, or `otherwise`.
-template <int Items>
-CUPOLA_DEVICE int first_head(unsigned heads, int otherwise) {
-  return detail::min_warp(heads != 0 ? lane_id() * Items + __ffs(static_cast<int>(heads)) - 1 : otherwise);
-}
-
-/// The place of its last head, or 0.
+/// The place of a round's last head, or 0.
 template <int Items>
 CUPOLA_DEVICE int last_head(unsigned heads) {
-  return -detail::min_warp(heads != 0 ? -(lane_id() * Items + detail::highest_bit(heads)) : 0);
+  return detail::max_warp(heads != 0 ? lane_id() * Items + detail::highest_bit(heads) : 0);
 }
 
 /// A lane's values of one round.
@@ -80,9 +74,8 @@ class lane_values {
 /// For each head at a place `p > 0`, and for the round's end, puts into `sums[p - 1]` the sum from
 /// the head before it, or from the round's start. `sums` may overlap the values.
 template <int Items, class Sum, class Value, class Op>
-CUPOLA_DEVICE void sum_between_heads(const Value* round, unsigned heads, Op& op, Sum* sums) {
+CUPOLA_DEVICE void sum_between_heads(const lane_values<Sum, Value, Items>& values, unsigned heads, Op& op, Sum* sums) {
   const int lane = lane_id();
-  const lane_values<Sum, Value, Items> values(round);
   const unsigned with_heads = __ballot_sync(whole_warp, heads != 0);
   if (with_heads == 0) {  // inside a long group, only the total is wanted
     const Sum total = gpu::scan_tails(values.tail(0, op), 0, op);
@@ -105,6 +98,33 @@ CUPOLA_DEVICE void sum_between_heads(const Value* round, unsigned heads, Op& op,
     detail::construct(sum, gpu::join(op, before_lane, Sum(*sum)));
   }
   __syncwarp();
+}
+
+/// Puts the sum that each head ends into a slot, this lane's from `slots` on, and returns the tail.
+/// `carry` is the tail before the round. Without one, a head at the very first place ends nothing.
+template <int Items, class Sum, class Value, class Op>
+CUPOLA_DEVICE Sum sum_into_slots(const lane_values<Sum, Value, Items>& values, unsigned heads, Op& op,
+                                 bool has_carry, const Sum& carry, Sum* slots) {
+  const int lane = lane_id();
+  const unsigned with_heads = __ballot_sync(whole_warp, heads != 0);
+  if (with_heads == 0) {  // inside a long group, only the total is wanted
+    const Sum total = detail::shuffle(whole_warp, gpu::scan_tails(values.tail(0, op), 0, op), warp_size - 1);
+    return has_carry ? gpu::join(op, carry, total) : total;
+  }
+  __syncwarp();
+  Sum* next = slots + (heads & 1);
+  const Sum tail = values.walk(values.first(), heads, op, [&](int i, const Sum& sum) {
+    if (i + 1 < Items && (heads >> (i + 1) & 1) != 0) detail::construct(next++, sum);
+  });
+  const Sum up_to_lane = gpu::scan_tails(tail, with_heads, op);
+
+  // The sum that the lane's first head ends still lacks what came before the lane.
+  Sum before = detail::shuffle_up(up_to_lane, 1);
+  if (has_carry && (with_heads & lanes_below()) == 0) before = lane == 0 ? carry : gpu::join(op, carry, before);
+  if (heads != 0 && (has_carry || lane != 0)) {
+    detail::construct(slots, (heads & 1) != 0 ? before : gpu::join(op, before, Sum(*slots)));
+  }
+  return detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
 }
 
 }  // namespace detail::gpu

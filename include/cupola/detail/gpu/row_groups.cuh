@@ -149,7 +149,7 @@ struct row_cursor<segments<Offsets>> {
   std::uint64_t end;  ///< of the open segment
 
   CUPOLA_DEVICE row_cursor(groups_type& groups, const row_layout& layout, const row_chunks& all)
-      : path(groups, all.parts) {
+      : path(groups, all.parts, 1) {
     const path_point from = path.template start_of<1>(layout.chunk_in_all());
     const path_point to = path.template start_of<1>(layout.chunk_in_all() + 1);
     first = from.item;

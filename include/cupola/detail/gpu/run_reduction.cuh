@@ -14,92 +14,127 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// Calls `visit(slot, place, place of the head before)` for each head of a round, in some lane.
-/// Slots number the heads in order, and this lane's start at `slot`.
-template <int Items, bool NeedsPrevious, class Visit>
-CUPOLA_DEVICE void for_each_head(unsigned heads, int slot, bool is_dense, Visit visit) {
-  const int lane = lane_id();
-  int previous = 0;
-  if constexpr (NeedsPrevious) {
-    const unsigned earlier = __ballot_sync(whole_warp, heads != 0) & lanes_below();
-    previous = detail::shuffle(whole_warp, lane * Items + detail::highest_bit(heads), detail::highest_bit(earlier | 1));
-  }
-  if (!is_dense) {
-    // With few heads in each lane, the lanes' slots are close enough to write side by side.
-#pragma unroll 1
-    for (; heads != 0; heads &= heads - 1) {
-      const int place = lane * Items + __ffs(static_cast<int>(heads)) - 1;
-      visit(slot++, place, previous);
-      previous = place;
-    }
-    return;
-  }
-  // With many, the warp takes one lane's items at a time.
-#pragma unroll 4
-  for (int owner = 0; owner < warp_size; ++owner) {
-    const unsigned its_heads = detail::shuffle(whole_warp, heads, owner);
-    const unsigned earlier = its_heads & lanes_below();
-    const int its_slot = detail::shuffle(whole_warp, slot, owner);
-    const int its_previous = NeedsPrevious ? detail::shuffle(whole_warp, previous, owner) : 0;
-    if ((its_heads & this_lane()) == 0) continue;
-    visit(its_slot + __popc(earlier), owner * Items + lane,
-          earlier != 0 ? owner * Items + detail::highest_bit(earlier) : its_previous);
-  }
-}
-
+/// Each head of a stretch has a slot in shared memory, for its key and for the sums of the run that
+/// it ends. The slots are filled before the look-back, and leave side by side after it.
 template <class CountOut>
 struct write_runs {
   template <class Column>
   using result = round_sum_t<Column>;
 
   CountOut count_out;
-  int dense; //KNOB
 
-  /// Leaves the sums between heads in shared memory, and returns the round's tail.
-  template <class Job, class Stretch>
-  static CUPOLA_DEVICE auto sum_up(Job& job, const Stretch& staged, int round, unsigned heads) {
-    staged.sum_between_heads(job.columns, round, heads);
-    const int from = Stretch::counts ? gpu::last_head<Stretch::items>(heads) : 0;
-    return staged.sums_between(round, from, Stretch::round_size);
+  /// Fills the slots of a round, and adds it to the aggregate of those before it.
+  template <class Job, class Stretch, class Keys, class Aggregate>
+  static CUPOLA_DEVICE void sum_up(Job& job, const Stretch& staged, int round, const Keys& keys, unsigned heads, Aggregate& so_far) {
+    const bool has_heads = __any_sync(whole_warp, heads != 0) != 0;
+    unsigned slot = 0;
+    if (has_heads) {
+      slot = take_slots(heads, so_far.heads);
+      __syncwarp();
+      auto* next = staged.keys(0) + slot;
+#pragma unroll
+      for (int i = 0; i < Stretch::items; ++i) {
+        if ((heads >> i & 1) != 0) detail::construct(next++, keys.at[i]);
+      }
+    }
+    so_far.tail = gpu::make_each<decltype(job.columns)>([&](auto i) {
+      auto& column = gpu::at(job.columns, i);
+      using column_type = std::decay_t<decltype(column)>;
+      const auto& carry = gpu::at(so_far.tail, i);
+      using sum = typename column_type::sum_type;
+      if constexpr (column_type::counts) {
+        return has_heads ? gpu::as_sum<sum>(Stretch::round_size - gpu::last_head<Stretch::items>(heads))
+                         : gpu::join(column.op, carry, gpu::as_sum<sum>(int{Stretch::round_size}));
+      } else {
+        return gpu::as_sum<sum>(gpu::sum_into_slots(staged.template values_of_lane<round_sum_t>(i, round), heads, column.op, round != 0,
+                                                    gpu::as_sum<result<column_type>>(carry), staged.results(i, 0) + slot));
+      }
+    });
   }
 
-  /// A head writes its own key, and the result of the run that it ends.
   template <class Job, class Stretch, class Sums>
   CUPOLA_DEVICE void write(Job& job, const Stretch& staged, const stretch_of_runs<Sums>& mine) const {
-    constexpr int items = Stretch::items;
     using key = typename Stretch::key_type;
     gpu::check_writes<key>(job.keys_out);
     gpu::check_writes<std::uint64_t>(count_out);
-    if (!mine.has_heads && !mine.ends_input) return;
+    if (mine.own.heads == 0 && !mine.ends_input) return;
 
+    // The first place past the end of the input ends the last run, but begins none.
+    const int padding = mine.ends_input ? Stretch::round_size - 1 - (mine.size - 1) % Stretch::round_size : 0;
+    const int begun = static_cast<int>(mine.own.heads) - padding;
+    const int ended = begun + (padding != 0 ? 1 : 0);
+    const std::uint64_t runs = mine.prefix.heads;
+    const auto keys_out = detail::advanced(job.keys_out, runs);
+    auto columns = gpu::with_outputs_at(job.columns, runs);
     join_columns<decltype(job.columns)> op{job.columns};
-    std::uint64_t runs = mine.prefix.heads;
-    Sums carry = mine.prefix.tail;
-    Stretch::for_each_round(mine.size, [&](int round, int size) {
+    const auto write_key = [&](int slot) { detail::write(detail::advanced(keys_out, slot), key(staged.keys(0)[slot])); };
+
+    if constexpr (Stretch::counts) {
+      for_each_slot(begun, write_key);
+      list_places(staged, mine.size);
+      for_each_slot(ended - 1, [&](int slot) { gpu::write_results(columns, slot, sums_in<Sums>(staged, slot + 1)); });
+    } else {
+      for_each_slot(ended - 1, [&](int slot) {
+        const Sums sums = sums_in<Sums>(staged, slot + 1);
+        write_key(slot);
+        gpu::write_results(columns, slot, sums);
+      });
+    }
+    if (lane_id() != 0) return;
+    if (!Stretch::counts && begun != 0 && padding == 0) write_key(begun - 1);
+
+    // The first head ends the run that reaches into the stretch.
+    if (ended != 0 && runs != 0) {
+      const bool has_lead = (staged.heads(0) & 1) == 0;
+      gpu::write_results(job.columns, runs - 1, has_lead ? op(mine.prefix.tail, sums_in<Sums>(staged, 0)) : mine.prefix.tail);
+    }
+    if (!mine.ends_input) return;
+    const std::uint64_t total = runs + static_cast<unsigned>(begun);
+    if (padding == 0) gpu::write_results(job.columns, total - 1, gpu::append(mine.prefix, mine.own, op).tail);
+    detail::write(count_out, std::uint64_t{total});
+  }
+
+ private:
+  /// Returns this lane's first slot in a round, given the `count` before the round, and updates that.
+  static CUPOLA_DEVICE unsigned take_slots(unsigned heads, unsigned& count) {
+    const auto mine = static_cast<unsigned>(__popc(heads));
+    const unsigned end = count + detail::scan_warp(mine, [](unsigned a, unsigned b) { return a + b; });
+    count = detail::shuffle(whole_warp, end, warp_size - 1);
+    return end - mine;
+  }
+
+  template <class Visit>
+  static CUPOLA_DEVICE void for_each_slot(int count, Visit visit) {
+#pragma unroll 2
+    for (int slot = lane_id(); slot < count; slot += warp_size) visit(slot);
+  }
+
+  template <class Stretch>
+  static CUPOLA_DEVICE void list_places(const Stretch& staged, int size) {
+    __syncwarp();
+    unsigned count = 0;
+    Stretch::for_each_round(size, [&](int round, int /*size*/) {
       unsigned heads = staged.heads(round);
-      if (size != Stretch::round_size) heads &= gpu::items_before<items>(size);
-
-      // The first head ends the run that reaches into the round.
-      const int first = gpu::first_head<items>(heads, size);
-      if (first != 0) carry = op(carry, staged.sums_between(round, 0, first));
-      if (first == size) return;
-      if (lane_id() == 0 && runs != 0) gpu::write_results(job.columns, runs - 1, carry);
-
-      const int up_to_lane = detail::scan_warp(__popc(heads), [](int a, int b) { return a + b; });
-      const int count = detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
-      const auto keys_out = detail::advanced(job.keys_out, runs);
-      auto columns = gpu::with_outputs_at(job.columns, runs);
-      gpu::for_each_head<items, Stretch::counts>(
-          heads, up_to_lane - __popc(heads), count > dense, [&](int slot, int place, int previous) {
-            detail::write(detail::advanced(keys_out, slot), key(staged.keys(round)[place]));
-            if (slot != 0) gpu::write_results(columns, slot - 1, staged.sums_between(round, previous, place));
-          });
-      carry = staged.sums_between(round, Stretch::counts ? gpu::last_head<items>(heads) : 0, size);
-      runs += static_cast<unsigned>(count);
+      std::uint16_t* next = staged.places() + take_slots(heads, count) + __popc(heads);
+      const int first = round * Stretch::round_size + lane_id() * Stretch::items;
+      while (heads != 0) {
+        const int last = detail::highest_bit(heads);
+        *--next = static_cast<std::uint16_t>(first + last);
+        heads ^= 1U << last;
+      }
     });
-    if (mine.ends_input && lane_id() == 0) {
-      gpu::write_results(job.columns, runs - 1, carry);
-      detail::write(count_out, std::uint64_t{runs});
+    __syncwarp();
+  }
+
+  template <class Sums, class Stretch>
+  static CUPOLA_DEVICE Sums sums_in(const Stretch& staged, int slot) {
+    if constexpr (Stretch::counts) {
+      const int length = staged.places()[slot] - (slot != 0 ? staged.places()[slot - 1] : 0);
+      return gpu::make_each<Sums>([&](auto i) {
+        return gpu::as_sum<std::decay_t<decltype(gpu::at(std::declval<Sums&>(), i))>>(length);
+      });
+    } else {
+      return staged.sums_at(slot);
     }
   }
 };
@@ -119,7 +154,7 @@ struct algorithm<run_reduction<Runs, Columns, KeysOut>> {
     if (job.groups.size == 0) return gpu::enqueue_zero(memory, count_out);
     const plan_type<CountOut> plan(job.groups.size);
     memory.reserve(plan.needs() + gpu::needs_of_rows(job.groups, job.columns));
-    plan.enqueue(memory, {job.groups, gpu::scalar_columns(job.columns), job.keys_out}, {count_out, knobs.dense});
+    plan.enqueue(memory, {job.groups, gpu::scalar_columns(job.columns), job.keys_out}, {count_out});
     gpu::enqueue_rows(memory.stream(), memory.plain(), job.groups, job.columns);
   }
 };

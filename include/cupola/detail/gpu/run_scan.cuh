@@ -20,15 +20,19 @@ struct write_running_sums {
   template <class Column>
   using result = stored<Column>;
 
-  /// Returns the round's tail.
-  template <class Job, class Stretch>
-  static CUPOLA_DEVICE auto sum_up(Job& job, const Stretch& staged, int round, unsigned heads) {
-    return gpu::make_each<decltype(job.columns)>([&](auto i) {
-      auto& column = gpu::at(job.columns, i);
-      using column_type = std::decay_t<decltype(column)>;
-      const lane_values<typename column_type::sum_type, typename column_type::value_type, Stretch::items> values(staged.values(i, round));
-      return detail::shuffle(whole_warp, values.tail_up_to_lane(heads, column.op), warp_size - 1);
-    });
+  template <class Column>
+  using sum_of = typename Column::sum_type;
+
+  /// Adds a round to the aggregate of those before it.
+  template <class Job, class Stretch, class Keys, class Aggregate>
+  static CUPOLA_DEVICE void sum_up(Job& job, const Stretch& staged, int round, const Keys& /*keys*/, unsigned heads, Aggregate& so_far) {
+    const Aggregate next{
+        detail::sum_warp(static_cast<unsigned>(__popc(heads))), gpu::make_each<decltype(job.columns)>([&](auto i) {
+          const auto values = staged.template values_of_lane<sum_of>(i, round);
+          return detail::shuffle(whole_warp, values.tail_up_to_lane(heads, gpu::at(job.columns, i).op), warp_size - 1);
+        })};
+    join_columns<decltype(job.columns)> op{job.columns};
+    so_far = round == 0 ? next : gpu::append(so_far, next, op);
   }
 
   template <class Job, class Stretch, class Sums>
@@ -46,7 +50,7 @@ struct write_running_sums {
     Stretch::for_each_round(mine.size, [&](int round, int size) {
       const unsigned heads = staged.heads(round);
       const unsigned with_heads = __ballot_sync(whole_warp, heads != 0);
-      const lane_values<sum, typename column_type::value_type, items> values(staged.values(only, round));
+      const auto values = staged.template values_of_lane<sum_of>(only, round);
 
       // What comes before the lane.
       sum before = detail::shuffle_up(

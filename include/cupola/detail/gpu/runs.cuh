@@ -22,8 +22,8 @@ template <class Sums>
 struct stretch_of_runs {
   std::uint64_t first;  ///< item
   int size;
-  bool has_heads;
   bool ends_input;
+  aggregate<unsigned, Sums> own;
   aggregate<std::uint64_t, Sums> prefix;
 };
 
@@ -49,7 +49,6 @@ struct runs_kernel {
 
   Job job;
   Output output;
-  int ahead;  ///< how many items to prefetch ahead, or 0
   tile_states<unsigned, sums> states{};
 
   CUPOLA_DEVICE void operator()() {
@@ -62,7 +61,7 @@ struct runs_kernel {
 #endif
 
     // Take a tile. The last may need only some of its warps.
-    const unsigned tile = states.draw_tile();
+    const unsigned tile = states.draw_tile(resident);
     PHASE(0)
     const std::uint64_t left = job.groups.size - std::uint64_t{tile} * tile_items;
     const bool has_successor = left > tile_items;
@@ -78,33 +77,25 @@ struct runs_kernel {
     staged.start_staging(job.columns, first, size, job.groups.keys);
     staged.finish_staging(job.columns, size);
     PHASE(1)
-    if (ahead != 0 && threadIdx.x + 1 == blockDim.x && left >= static_cast<unsigned>(ahead) + tile_items) {
-      prefetch(job.groups.size - left + static_cast<unsigned>(ahead), static_cast<int>(tile_items));
-    }
 
     // Find the heads, and sum up.
     join_columns<columns> op{job.columns};
     aggregate<unsigned, sums> mine{0, maybe<sums>::none().sum};
     stretch_type::for_each_round(size, [&](int round, int round_items) {
-      unsigned heads = gpu::find_heads<items>(staged.keys(round), key_before, job.groups.equal);
+      raw_array<typename stretch_type::key_type, items> keys;
+      gpu::load_array(keys, staged.keys(round) + lane_id() * items);
+      unsigned heads = gpu::find_heads(keys, key_before, job.groups.equal);
       if (first == 0 && round == 0 && lane_id() == 0) heads |= 1;
       if (round_items != stretch_type::round_size) heads |= gpu::items_from<items>(round_items);
       staged.heads(round) = heads;
-      const aggregate<unsigned, sums> next{detail::sum_warp(static_cast<unsigned>(__popc(heads))), Output::sum_up(job, staged, round, heads)};
-      mine = round == 0 ? next : gpu::append(mine, next, op);
+      Output::sum_up(job, staged, round, keys, heads, mine);
     });
     PHASE(2)
 
     const auto prefix = gpu::look_back<limits::warps>(states, at, mine, op);
     PHASE(3)
-    output.write(job, staged, stretch_of_runs<sums>{first, size, mine.heads != 0, !has_successor && at.warp + 1 == at.warps, prefix});
+    output.write(job, staged, stretch_of_runs<sums>{first, size, !has_successor && at.warp + 1 == at.warps, mine, prefix});
     PHASE(4)
-  }
-
- private:
-  CUPOLA_DEVICE void prefetch(std::uint64_t first, int size) {
-    gpu::prefetch(job.groups.keys, first, size);
-    stretch_type::for_each_input(job.columns, [&](auto /*index*/, auto& column) { gpu::prefetch(column.values, first, size); });
   }
 };
 
@@ -119,10 +110,9 @@ class runs_plan {
     // A lone tile needs no scratch memory, and waits for nobody.
     if (take_one_tile<small>(size)) return;
     const tuning tuned = gpu::current_tuning();
-    is_large_ = size * large::stretch_type::input_bytes >= static_cast<std::size_t>(tuned.small_until);
+    is_large_ = size > static_cast<std::size_t>(tuned.small_until) * small::stretch_type::size;
     if (is_large_) {
       take_tiles<large>(size, (std::min)(tuned.tile_warps, tuned.tile_bytes / large::limits::warp_bytes));
-      ahead_ = tuned.prefetch_bytes / large::stretch_type::input_bytes;
     } else {
       take_tiles<small>(size, tuned.small_warps);
     }
@@ -139,7 +129,7 @@ class runs_plan {
     if (is_large_ && large::stretch_type::gathers) { //KNOB
       cudaFuncSetAttribute(gpu::run<large>, cudaFuncAttributePreferredSharedMemoryCarveout, knobs.carveout);
     }
-    is_large_ ? enqueue(memory, large{job, output, ahead_}) : enqueue(memory, small{job, output, 0});
+    is_large_ ? enqueue(memory, large{job, output}) : enqueue(memory, small{job, output});
   }
 
  private:
@@ -164,7 +154,6 @@ class runs_plan {
   bool is_large_ = false;
   std::size_t tiles_ = 1;
   int warps_ = 1;
-  int ahead_ = 0;
 };
 
 }  // namespace detail::gpu

@@ -20,6 +20,9 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
+/// Closing a segment takes about as long as summing this many values.
+inline constexpr unsigned closing_cost = 4;
+
 /// A warp's walk along its part of the merge path.
 template <class Job>
 class segment_walk {
@@ -106,7 +109,7 @@ class segment_walk {
         ends[i] = gpu::read(all_ends, (::min)(i * warp_size + lane_id(), left_ - count - 1));
       }
 #pragma unroll
-      for (int i = 0; i < unrolled && more; ++i) {
+      for (int i = 0; i < unrolled; ++i) {
         const bool closes = ends[i] <= last;
         const unsigned place = static_cast<unsigned>(ends[i]) - static_cast<unsigned>(first);
         if (closes && place < static_cast<unsigned>(size)) staged_.flags()[place] = 1;
@@ -137,13 +140,17 @@ class segment_walk {
     unsigned heads = closing != 0 ? take_flags() : 0;
     if (skipped != 0) heads |= gpu::items_before<items>(skipped + 1);
     if (size != round_size) heads |= gpu::items_from<items>(size);
-    if (size > skipped) staged_.sum_between_heads(job_.columns, round, heads);
+    if (size > skipped) {
+      stretch_type::for_each_input(job_.columns, [&](auto i, auto& column) {
+        gpu::sum_between_heads(staged_.template values_of_lane<round_sum_t>(i, round), heads, column.op, staged_.results(i, round));
+      });
+    }
 
     const auto place_of = [&](offset_type offset) {
       return (::min)((::max)(static_cast<int>(static_cast<unsigned>(offset) - first), skipped), size);
     };
     const auto sums_of = [&](int from, int to) {
-      return from < to ? sums{staged_.sums_between(round, from, to), 1} : sums::none();
+      return from < to ? sums{staged_.sums_at(round * round_size + to - 1), 1} : sums::none();
     };
     open_ = op()(open_, sums_of(skipped, closing != 0 ? place_of(next_end_) : size));
     if (closing == 0) return __syncwarp();
@@ -156,7 +163,7 @@ class segment_walk {
       write(job_.columns, segment_, open_);
     }
     columns moved = gpu::with_outputs_at(job_.columns, segment_);
-#pragma unroll 2
+#pragma unroll 1
     for (int i = lane_id(); i < closing; i += warp_size) {
       const offset_type begin = gpu::read(offsets, i);
       const offset_type end = gpu::read(offsets, i + 1);
@@ -203,8 +210,8 @@ struct segments_kernel {
   tile_states<std::uint64_t, typename walk::sums> states{};
 
   CUPOLA_DEVICE void operator()() {
-    const typename walk::path_type path(job.groups, parts);
-    const unsigned tile = states.draw_tile();
+    const typename walk::path_type path(job.groups, parts, closing_cost);
+    const unsigned tile = states.draw_tile(0);
     const unsigned warps = blockDim.x / warp_size;
     const warp_place at{tile, tile + 1 != tiles, gpu::warp_id(), static_cast<int>(warps)};
     walk part(job, path, at.warp, tile * warps + static_cast<unsigned>(at.warp));
@@ -212,7 +219,7 @@ struct segments_kernel {
 
     const auto mine = part.summary();
     const auto prefix = gpu::look_back<limits::warps>(states, at, mine, part.op());
-    part.finish(tile == 0 && at.warp == 0 ? walk::sums::none() : prefix.tail);
+    part.finish(prefix.tail);
     if (!at.has_successor && threadIdx.x + 1 == blockDim.x) {
       gpu::check_writes<std::uint64_t>(bad_out);
       detail::write(bad_out, prefix.heads + mine.heads - job.groups.count);
@@ -254,7 +261,7 @@ class segments_plan {
  private:
   /// A part may start up to 15 places into its first round, and its length is rounded up by 16.
   static std::size_t rounds_of(const decltype(Job::groups)& groups) {
-    return gpu::divide_up(groups.items + groups.count, (std::max)(stretch_type::round_size - 2 * 16, 32));
+    return gpu::divide_up(groups.items + closing_cost * groups.count, (std::max)(stretch_type::round_size - 2 * 16, 32));
   }
 
   std::size_t tiles_ = 1;

@@ -43,7 +43,7 @@ CUPOLA_DEVICE void for_each_piece(Visit visit) {
 /// Starts to copy any number of bytes, if their address is that of a word.
 CUPOLA_DEVICE bool start_copies(void* shared, const void* global, int size) {
   if (reinterpret_cast<std::uintptr_t>(global) % 4 != 0) return false;
-#pragma unroll 4
+#pragma unroll 1
   for (int i = lane_id(); i < size >> 2; i += warp_size) {
     gpu::start_copy(static_cast<unsigned*>(shared) + i, static_cast<const unsigned*>(global) + i);
   }
@@ -92,24 +92,9 @@ CUPOLA_DEVICE void finish_staging() {
 template <int Items, class T>
 CUPOLA_DEVICE void pad_round(T* staged, int size) {
   const T last = staged[size - 1];
-#pragma unroll 4
+#pragma unroll 1
   for (int i = size + lane_id(); i < warp_size * Items; i += warp_size) detail::construct(staged + i, last);
   __syncwarp();
-}
-
-/// Asks L2 for `size` items of `input`, from `first` on. It is only a hint.
-template <class Input>
-CUPOLA_DEVICE void prefetch([[maybe_unused]] const Input& input,
-                            [[maybe_unused]] std::uint64_t first, [[maybe_unused]] int size) {
-#if CUPOLA_SM >= 90
-  if constexpr (std::is_pointer_v<Input>) {
-    const auto begin = (__cvta_generic_to_global(input + first) + 15) / 16 * 16;
-    const int bytes = size * int{sizeof(*input)} / 16 * 16 - 16;
-    if (bytes > 0) {
-      asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" : : "l"(begin), "r"(bytes));
-    }
-  }
-#endif
 }
 
 /// `Bytes` bytes, in the widest pieces that divide them.

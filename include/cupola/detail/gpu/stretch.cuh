@@ -37,6 +37,8 @@ class stretch<Key, tuple<Column...>, Result, LoadBytes, LaneBytes> {
   static constexpr int room_for = C::counts ? 0 : (std::max)(value_size<C>, int{sizeof(Result<C>)});
   static constexpr int key_size = std::is_void_v<Key> ? 0 : sizeof(stored_key);
 
+  static constexpr int key_room = (std::max)(key_size, (... || Column::counts) ? 2 : 0);
+
   static constexpr int alignment = (std::max)(
       {std::size_t{16}, alignof(stored_key), alignof(typename Column::value_type)..., alignof(Result<Column>)...});
 
@@ -51,9 +53,8 @@ class stretch<Key, tuple<Column...>, Result, LoadBytes, LaneBytes> {
  public:
   using key_type = stored_key;
 
-  /// The bytes of an item in global memory, and in shared memory.
-  static constexpr int input_bytes = (key_size + ... + value_size<Column>);
-  static constexpr int item_bytes = (std::max)(1, (key_size + ... + room_for<Column>));
+  /// The shared memory of an item.
+  static constexpr int item_bytes = (std::max)(1, (key_room + ... + room_for<Column>));
 
   /// A lane's items in a round. For the usual sizes they make an odd number of loads, so that
   /// neighbouring lanes read different banks.
@@ -71,21 +72,21 @@ class stretch<Key, tuple<Column...>, Result, LoadBytes, LaneBytes> {
   template <class Index>
   using column_at = std::decay_t<decltype(detail::get<Index::value>(std::declval<columns&>()))>;
 
-  // A round has its keys, and then each column. The heads or the flags follow the last round.
+  // The keys come first, then each column, and then the heads or the flags.
   template <int ItemBytes>
-  static constexpr int area = (round_size * ItemBytes + alignment - 1) / alignment * alignment;
+  static constexpr int area = (size * ItemBytes + alignment - 1) / alignment * alignment;
   template <std::size_t Index>
   static constexpr int column_offset = [] {
     [[maybe_unused]] int i = 0;
-    int offset = area<key_size>;
-    ((offset += i++ < int{Index} ? area<room_for<Column>> : 0), ...);
+    int offset = area<key_room>;
+    ((offset += i++ < int{Index} ? area<room_for<Column> - value_size<Column>> + area<value_size<Column>> : 0), ...);
     return offset;
   }();
-  static constexpr int round_bytes = column_offset<sizeof...(Column)>;
+  static constexpr int marks_offset = column_offset<sizeof...(Column)>;
 
  public:
   /// The shared memory of a warp.
-  static constexpr int bytes = (rounds * round_bytes + (key_size != 0 ? rounds * warp_size * 4 : round_size) + alignment - 1) / alignment * alignment;
+  static constexpr int bytes = (marks_offset + (key_size != 0 ? rounds * warp_size * 4 : round_size) + alignment - 1) / alignment * alignment;
 
   CUPOLA_DEVICE explicit stretch(int warp) {
     extern __shared__ __align__(128) char cupola_stretches[];
@@ -106,22 +107,34 @@ class stretch<Key, tuple<Column...>, Result, LoadBytes, LaneBytes> {
   }
 
   /// With keys, this lane's heads in a round.
-  CUPOLA_DEVICE unsigned& heads(int round) const { return at<unsigned>(rounds, 0)[round * warp_size + lane_id()]; }
+  CUPOLA_DEVICE unsigned& heads(int round) const { return at<unsigned>(marks_offset)[round * warp_size + lane_id()]; }
 
   /// Without keys, a byte for each place of one round.
-  CUPOLA_DEVICE std::uint8_t* flags() const { return at<std::uint8_t>(rounds, 0); }
+  CUPOLA_DEVICE std::uint8_t* flags() const { return at<std::uint8_t>(marks_offset); }
 
-  CUPOLA_DEVICE stored_key* keys(int round) const { return at<stored_key>(round, 0); }
+  CUPOLA_DEVICE stored_key* keys(int round) const { return at<stored_key>(0) + round * round_size; }
 
+  /// Run lengths list the places of the heads here, once the keys are done with.
+  CUPOLA_DEVICE std::uint16_t* places() const { return at<std::uint16_t>(0); }
+
+  /// Values lie at the end of their column's room, and results grow from its start. So those of a
+  /// round never reach the values of a later one.
   template <class Index>
   CUPOLA_DEVICE auto* values(Index /*index*/, int round) const {
-    return at<typename column_at<Index>::value_type>(round, column_offset<Index::value>);
+    using column = column_at<Index>;
+    return at<typename column::value_type>(column_offset<Index::value> + area<room_for<column> - value_size<column>>) + round * round_size;
   }
 
-  /// A round's results take the place of its values.
   template <class Index>
   CUPOLA_DEVICE auto* results(Index /*index*/, int round) const {
-    return at<Result<column_at<Index>>>(round, column_offset<Index::value>);
+    return at<Result<column_at<Index>>>(column_offset<Index::value>) + round * round_size;
+  }
+
+  /// This lane's values of a round, to be summed as a `Sum<Column>`.
+  template <template <class> class Sum, class Index>
+  CUPOLA_DEVICE auto values_of_lane(Index index, int round) const {
+    using column = column_at<Index>;
+    return lane_values<Sum<column>, typename column::value_type, items>(values(index, round));
   }
 
   /// Calls `visit(index, column)` for each column that has values to read.
@@ -150,30 +163,17 @@ class stretch<Key, tuple<Column...>, Result, LoadBytes, LaneBytes> {
     for_each_input(all, [&](auto i, auto& /*column*/) { gpu::pad_round<items>(values(i, total / round_size), total % round_size); });
   }
 
-  /// `sum_between_heads` for each column.
-  CUPOLA_DEVICE void sum_between_heads(columns& all, int round, unsigned lane_heads) const {
-    for_each_input(all, [&](auto i, auto& column) {
-      gpu::sum_between_heads<items>(values(i, round), lane_heads, column.op, results(i, round));
-    });
-  }
-
-  /// Afterwards, the sums of the places `[first, last)` between two heads. Only run lengths need to
-  /// know `first`.
-  CUPOLA_DEVICE sums_t<columns> sums_between(int round, int first, int last) const {
+  /// Each column's result at a place, as its sum.
+  CUPOLA_DEVICE sums_t<columns> sums_at([[maybe_unused]] int place) const {
     return gpu::make_each<columns>([&](auto i) {
-      using column = column_at<decltype(i)>;
-      if constexpr (column::counts) {
-        return gpu::as_sum<typename column::sum_type>(static_cast<unsigned>(last - first));
-      } else {
-        return gpu::as_sum<typename column::sum_type>(results(i, round)[last - 1]);
-      }
+      return gpu::as_sum<typename column_at<decltype(i)>::sum_type>(results(i, 0)[place]);
     });
   }
 
  private:
   template <class T>
-  CUPOLA_DEVICE T* at(int round, int offset) const {
-    return reinterpret_cast<T*>(memory_ + round * round_bytes + offset);
+  CUPOLA_DEVICE T* at(int offset) const {
+    return reinterpret_cast<T*>(memory_ + offset);
   }
 
   char* memory_;
@@ -185,7 +185,7 @@ struct block_limits {
   /// With its share of the look-back.
   static constexpr int warp_bytes = Stretch::bytes + int{sizeof(Sums)} + 16;
   /// As many as fit in the 48 KiB that a block may have without asking for more.
-  static constexpr int warps = std::clamp((47 * 1024 - 3 * int{sizeof(Sums)}) / warp_bytes, 1, sizeof(Sums) <= 16 ? 16 : 8);
+  static constexpr int warps = std::clamp((47 * 1024 - 4 * int{sizeof(Sums)}) / warp_bytes, 1, sizeof(Sums) <= 16 ? 16 : 8);
   /// Caps the registers at about 64, unless the sums alone would take most of those.
   static constexpr int resident = std::clamp((sizeof(Sums) <= 16 ? 32 : sizeof(Sums) <= 64 ? 20 : 1) / warps, 1, 5);
 };
