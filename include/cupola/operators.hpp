@@ -14,7 +14,7 @@ namespace detail {
 
 /// The lesser or the greater of two numbers, with -0 below +0, and with no branch to mispredict.
 template <bool Lower, class Float>
-Float select_float(Float a, Float b) {
+Float select_number(Float a, Float b) {
   Float best = (Lower ? b < a : a < b) ? b : a;
   if constexpr (sizeof(Float) == 4 || sizeof(Float) == 8) {
     // A minimum is negative if `b` is, and a maximum only if `b` is. That settles a tie of zeros.
@@ -43,7 +43,7 @@ struct selection {
 #if CUPOLA_SM
       return Lower ? ::fmin(a, b) : ::fmax(a, b);
 #else
-      const T best = detail::select_float<Lower>(a, b);
+      const T best = detail::select_number<Lower>(a, b);
       return std::isnan(b) ? a : std::isnan(a) ? b : best;
 #endif
     } else {

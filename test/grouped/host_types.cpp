@@ -9,9 +9,12 @@
 
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <deque>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <numeric>
 #include <stdexcept>
@@ -122,7 +125,7 @@ TEMPLATE_LIST_TEST_CASE("rows may be of bool", "", back_ends) {
   const bounds offsets =
       segments_of(0, 100'000, [&](std::size_t) { return power_law(30'000, random); });
   std::vector<bool> values(offsets.back() * width);
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = random() % 2 == 0;
+  std::generate(values.begin(), values.end(), [&] { return random() % 2 == 0; });
   std::vector<bool> odd((offsets.size() - 1) * width, true);
   const auto in = cupola::rows(values.cbegin(), width);
   TestType::run([&](auto where) {
@@ -164,6 +167,40 @@ TEMPLATE_LIST_TEST_CASE("a reduction's values may be impossible to copy", "", ba
   reduce_on<TestType>(keys.begin(), keys.end(), std::make_move_iterator(values.begin()), &key, &sum,
                       std::equal_to<>{}, [](box a, box b) { return *a += *b, std::move(a); });
   CHECK(*sum == int{several_chunks});
+}
+
+template <class Float>
+void check_odd_extremes() {
+  std::mt19937_64 random(16);
+  const auto nan = std::numeric_limits<Float>::quiet_NaN();
+  const Float odd_ones[] = {nan, -nan, -Float{0}, std::numeric_limits<Float>::infinity()};
+  for (const std::uint64_t mean : {2U, 20U, 0U}) {
+    const bounds offsets = bounds_of(random_keys<int>(100'000, mean, random));
+    for (const Float sign : {Float{1}, Float{-1}}) {
+      // Most batches have none of the odd ones, and most results are a zero.
+      std::vector<Float> values(offsets.back());
+      for (Float& value : values)
+        value = random() % 3000 == 0 ? odd_ones[random() % 4] : random() % 2 == 0 ? sign : 0;
+      std::vector<Float> lows(offsets.size() - 1);
+      std::vector<Float> highs(lows.size());
+      cupola::segmented_reduce(cupola::seq, offsets.begin(), offsets.end(), values.begin(),
+                               values.end(), cupola::columns(lows.begin(), highs.begin()),
+                               cupola::columns(9, -9),
+                               cupola::columns(cupola::minimum{}, cupola::maximum{}));
+      const auto is_below = [](Float a, Float b) {
+        return a < b || (a == b && std::signbit(a) && !std::signbit(b));
+      };
+      const auto lesser = [=](Float a, Float b) { return is_below(b, a) ? b : a; };
+      const auto greater = [=](Float a, Float b) { return is_below(a, b) ? b : a; };
+      CHECK(same_bits(lows, plain_reduce<Float>(offsets, values, lesser, Float{9})));
+      CHECK(same_bits(highs, plain_reduce<Float>(offsets, values, greater, Float{-9})));
+    }
+  }
+}
+
+TEST_CASE("a rare NaN or -0 does not mislead the quick minimum and maximum") {
+  check_odd_extremes<float>();
+  check_odd_extremes<double>();
 }
 
 TEST_CASE("floats give the same bits in a deque as in a vector") {
@@ -285,7 +322,10 @@ struct totalling {
 
   totalling operator*() const { return *this; }
   totalling operator+(difference_type /*count*/) const { return *this; }
-  totalling& operator=(const kibibyte& result) { return *total += result.value, *this; }
+  totalling& operator=(const kibibyte& result) {
+    *total += result.value;
+    return *this;
+  }
 };
 
 TEST_CASE("par holds back few results for an output of proxies, which one thread writes") {

@@ -62,6 +62,7 @@ class batch_reducer {
 
  private:
   static constexpr bool has_lanes =
+      is_plain_selection<typename Column::op_type> ||
       adds_in_lanes<sum_type, typename Column::values_type, typename Column::op_type>;
 
   /// An algorithm whose groups may be empty has a result for them.

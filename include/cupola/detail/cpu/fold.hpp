@@ -52,9 +52,19 @@ CUPOLA_NOINLINE Sum fold_slowly(Values item, std::size_t size, Op& op) {
   return cpu::fold_in_order<Sum>(item, size, op);
 }
 
-template <class Sum, std::size_t Width, class Values>
-CUPOLA_NOINLINE Sum add_floats_without_reading_ahead(Values item, std::size_t size) {
-  return cpu::add_floats<Sum, Width, false>(item, size);
+template <std::size_t Width, class Float, class Values, class Op>
+CUPOLA_NOINLINE Float join_floats_without_reading_ahead(Values item, std::size_t size, Float filler,
+                                                        Op op) {
+  return cpu::join_floats<Width, false>(item, size, filler, op);
+}
+
+template <std::size_t Width, class Float, class Values, class Op>
+CUPOLA_INLINE Float fold_floats(Values item, std::size_t size,
+                                [[maybe_unused]] std::size_t readable, Float filler, Op op) {
+  if constexpr (std::is_pointer_v<Values> && std::is_arithmetic_v<value_t<Values>>) {
+    if (readable >= Width) return cpu::join_floats<Width, true>(item, size, filler, op);
+  }
+  return cpu::join_floats_without_reading_ahead<Width>(item, size, filler, op);
 }
 
 /// Whether `fold` adds in lanes. For floats that must not depend on the kind of iterator, since it
@@ -66,6 +76,7 @@ inline constexpr bool adds_in_lanes =
                         : wraps<Sum> && std::is_unsigned_v<Sum> && std::is_pointer_v<Values> &&
                               std::is_integral_v<value_t<Values>>);
 
+/// Whether `fold` finds a minimum or a maximum in lanes, where the floats are ordinary.
 template <class Sum, class Values, class Op>
 inline constexpr bool selects_in_lanes =
     is_extremum<Op> && is_lane_float<Sum> && std::is_pointer_v<Values> &&
@@ -74,7 +85,7 @@ inline constexpr bool selects_in_lanes =
 template <class Extremum>
 using plain_form = plain_selection<std::is_same_v<Extremum, minimum>>;
 
-/// The items that an addition in lanes takes at a time, unless the groups are known to be short.
+/// The items that lanes take at a time, unless the groups are known to be short.
 template <class Sum>
 inline constexpr std::size_t usual_width = sizeof(Sum) <= 4 ? 32 : 16;
 
@@ -85,24 +96,20 @@ CUPOLA_INLINE Sum fold(Values item, std::size_t size, [[maybe_unused]] std::size
   if constexpr (std::is_same_v<Values, ones>) {
     return static_cast<Sum>(size);
   } else if constexpr (adds_in_lanes<Sum, Values, Op> && is_lane_float<Sum>) {
-    using bits = typename vector_of<Sum>::lane_bits;
+    // Masked lanes add +0, which changes only a sum of nothing but -0.
+    using bits = lane_bits_t<Sum>;
     if (cpu::same_bits<bits>(cpu::sum_at<Sum>(item, 0)) == cpu::same_bits<bits>(-Sum{0})) {
       return cpu::fold_slowly<Sum>(item, size, op);
     }
-    if constexpr (std::is_pointer_v<Values> && std::is_arithmetic_v<value_t<Values>>) {
-      if (readable >= Width) return cpu::add_floats<Sum, Width, true>(item, size);
-    }
-    return cpu::add_floats_without_reading_ahead<Sum, Width>(item, size);
+    return cpu::fold_floats<Width>(item, size, readable, Sum{0}, op);
   } else if constexpr (adds_in_lanes<Sum, Values, Op>) {
     if (readable >= Width) return cpu::add_integers<Sum, Width>(item, size);
     return cpu::fold_slowly<Sum>(item, size, op);
   } else if constexpr (is_plain_selection<Op>) {
-    return size >= lanes<Sum> ? cpu::select_floats(item, size, op)
-                              : cpu::fold_in_order<Sum>(item, size, op);
+    return cpu::fold_floats<Width>(item, size, readable, *item, op);
   } else if constexpr (selects_in_lanes<Sum, Values, Op>) {
-    if (size >= 8 && cpu::are_ordinary(item, size))
-      return cpu::select_floats(item, size, plain_form<Op>{});
-    return cpu::fold_slowly<Sum>(item, size, op);
+    if (size < 8 || !cpu::are_ordinary(item, size)) return cpu::fold_slowly<Sum>(item, size, op);
+    return cpu::join_floats_without_reading_ahead<Width>(item, size, *item, plain_form<Op>{});
   } else if constexpr (std::is_floating_point_v<Sum>) {
     // A float operation takes several cycles, so regroup a long stretch to have several under way.
     const std::size_t odd = size < 32 ? size : (size - 1) % 4 + 1;

@@ -19,9 +19,8 @@ namespace detail::cpu {
 /// bytes.
 template <class Lane>
 class lane_scan {
-  using vector = typename vector_of<Lane>::type;
-  using bits = typename vector_of<Lane>::bits;
-  using lane_bits = typename vector_of<Lane>::lane_bits;
+  using vector = vector_t<Lane>;
+  using lane_bits = lane_bits_t<Lane>;
   static constexpr std::size_t width = lanes<Lane>;
 
  public:
@@ -38,9 +37,9 @@ class lane_scan {
   CUPOLA_INLINE void exclusive(Lane (&items)[size], unsigned heads, Lane init) {
     scan(items, heads, [&](std::size_t i) {
       const auto own = cpu::load_bits<vector>(items + i * width);
-      const vector before =
-          choose(bits{~lane_bits{0}}, all_last(std::exchange(previous_, own)), up<1>(own));
-      return choose(cpu::load_bits<bits>(masks_for(heads, i).heads), all(init), before);
+      const vector before = cpu::choose(cpu::mask_of<lane_bits, width>(1),
+                                        all_last(std::exchange(previous_, own)), up<1>(own));
+      return cpu::choose(masks_for(heads, i).heads, cpu::broadcast(init), before);
     });
   }
 
@@ -101,27 +100,14 @@ class lane_scan {
     }
   }
 
-  CUPOLA_INLINE static vector all(Lane value) {
-    if constexpr (width == 4) {
-      return vector{value, value, value, value};
-    } else {
-      return vector{value, value};
-    }
-  }
-
-  CUPOLA_INLINE static vector all_last(vector from) { return all(from[width - 1]); }
-
-  CUPOLA_INLINE static vector choose(bits mask, vector a, vector b) {
-    return cpu::same_bits<vector>((cpu::same_bits<bits>(a) & mask) |
-                                  (cpu::same_bits<bits>(b) & ~mask));
+  CUPOLA_INLINE static vector all_last(vector from) {
+    return cpu::broadcast<Lane>(from[width - 1]);
   }
 
   CUPOLA_INLINE static vector add_where(const lane_bits* mask, vector sum, vector more) {
-    const auto masked = [&](vector part) {
-      return cpu::same_bits<vector>(cpu::same_bits<bits>(part) & cpu::load_bits<bits>(mask));
-    };
     // A masked lane is +0. Adding that would turn -0 into +0, but subtracting it changes nothing.
-    return std::is_floating_point_v<Lane> ? sum - masked(-more) : sum + masked(more);
+    return std::is_floating_point_v<Lane> ? sum - cpu::choose(mask, -more, vector{})
+                                          : sum + cpu::choose(mask, more, vector{});
   }
 
   vector carry_ = {};

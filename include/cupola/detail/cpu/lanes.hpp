@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -24,23 +25,25 @@ struct vector_of;
 template <>
 struct vector_of<std::uint32_t> {
   using type CUPOLA_VECTOR = std::uint32_t;
-  using bits = type;
-  using lane_bits = std::uint32_t;
 };
 template <>
 struct vector_of<std::uint64_t> {
   using type CUPOLA_VECTOR = std::uint64_t;
-  using bits = type;
-  using lane_bits = std::uint64_t;
 };
 template <>
-struct vector_of<float> : vector_of<std::uint32_t> {
+struct vector_of<float> {
   using type CUPOLA_VECTOR = float;
 };
 template <>
-struct vector_of<double> : vector_of<std::uint64_t> {
+struct vector_of<double> {
   using type CUPOLA_VECTOR = double;
 };
+
+template <class Lane>
+using vector_t = typename vector_of<Lane>::type;
+
+template <class Lane>
+using lane_bits_t = std::conditional_t<sizeof(Lane) == 4, std::uint32_t, std::uint64_t>;
 
 template <class T>
 inline constexpr bool is_lane_float = std::is_same_v<T, float> || std::is_same_v<T, double>;
@@ -60,10 +63,28 @@ CUPOLA_INLINE To same_bits(From from) {
   return cpu::load_bits<To>(&from);
 }
 
+template <class Lane>
+CUPOLA_INLINE vector_t<Lane> broadcast(Lane value) {
+  if constexpr (lanes<Lane> == 4) {
+    return vector_t<Lane>{value, value, value, value};
+  } else {
+    return vector_t<Lane>{value, value};
+  }
+}
+
+/// The lanes of `a` where the mask has ones, and those of `b` where it has zeros.
+template <class Bits, class Vector>
+CUPOLA_INLINE Vector choose(const Bits* mask, Vector a, Vector b) {
+  using bits = vector_t<Bits>;
+  const auto of_a = cpu::load_bits<bits>(mask);
+  return cpu::same_bits<Vector>((cpu::same_bits<bits>(a) & of_a) |
+                                (cpu::same_bits<bits>(b) & ~of_a));
+}
+
 /// A vector of the next items. It advances `item`.
 template <class Float, class Values>
 CUPOLA_INLINE auto take_vector(Values& item) {
-  using vector = typename vector_of<Float>::type;
+  using vector = vector_t<Float>;
   if constexpr (std::is_convertible_v<Values, const Float*> && std::is_pointer_v<Values>) {
     return cpu::load_bits<vector>(std::exchange(item, item + lanes<Float>));
   } else {
@@ -87,7 +108,7 @@ const Bits* mask_of(std::size_t count) {
   return ones_then_zeros.data() + (Width - count);
 }
 
-// The two sums take `Width` items at a time. The odd items come first, under a mask, so that a
+// The next two take `Width` items at a time. The odd items come first, under a mask, so that a
 // short group costs no branch on its length. That reads `Width` items, however few are used.
 
 template <class Sum, std::size_t Width, class Value>
@@ -108,59 +129,70 @@ CUPOLA_INLINE Sum add_integers(const Value* values, std::size_t size) {
   return sum;
 }
 
-/// Unless it `ReadsAhead`, it reads only the items that it adds, and still gives the same bits.
-/// Masked lanes add +0, so a sum of nothing but -0 loses its sign.
-template <class Float, std::size_t Width, bool ReadsAhead, class Values>
-CUPOLA_INLINE Float add_floats(Values item, std::size_t size) {
-  using of = vector_of<Float>;
+/// Joins floats by an `op` that also takes vectors. Masked lanes hold `filler`. Unless it
+/// `ReadsAhead`, it reads only the items that it joins, and still gives the same bits.
+template <std::size_t Width, bool ReadsAhead, class Float, class Values, class Op>
+CUPOLA_INLINE Float join_floats(Values item, std::size_t size, Float filler, Op op) {
   constexpr std::size_t count = Width / lanes<Float>;
   const std::size_t odd = (size - 1) % Width + 1;
-  typename of::type sums[count];
+  vector_t<Float> sums[count];
   if constexpr (ReadsAhead) {
-    const auto* const mask = cpu::mask_of<typename of::lane_bits, Width>(odd);
+    const auto* const mask = cpu::mask_of<lane_bits_t<Float>, Width>(odd);
     Values ahead = std::exchange(item, item + odd);
-    CUPOLA_UNROLL(16)
+    CUPOLA_UNROLL(8)
     for (std::size_t i = 0; i < count; ++i) {
-      sums[i] = cpu::same_bits<typename of::type>(
-          cpu::same_bits<typename of::bits>(cpu::take_vector<Float>(ahead)) &
-          cpu::load_bits<typename of::bits>(mask + i * lanes<Float>));
+      sums[i] = cpu::choose(mask + i * lanes<Float>, cpu::take_vector<Float>(ahead),
+                            cpu::broadcast(filler));
     }
   } else {
-    Float padded[Width] = {};
+    Float padded[Width];
+    std::fill_n(padded, Width, filler);
     for (std::size_t i = 0; i < odd; ++i, ++item) {
       padded[i] = detail::convert<Float>(static_cast<value_t<Values>>(*item));
     }
     std::memcpy(sums, padded, sizeof sums);
   }
   for (std::size_t at = odd; at < size; at += Width) {
-    CUPOLA_UNROLL(16)
-    for (std::size_t i = 0; i < count; ++i) sums[i] += cpu::take_vector<Float>(item);
+    CUPOLA_UNROLL(8)
+    for (std::size_t i = 0; i < count; ++i) sums[i] = op(sums[i], cpu::take_vector<Float>(item));
   }
-  CUPOLA_UNROLL(16)
-  for (std::size_t i = count - 1; i != 0; --i) sums[(i - 1) / 2] += sums[i];  // as a binary tree
+  // The vectors are joined as a binary tree, and then the lanes.
+  CUPOLA_UNROLL(8)
+  for (std::size_t i = count - 1; i != 0; --i) sums[(i - 1) / 2] = op(sums[(i - 1) / 2], sums[i]);
+  const auto lane = [&](std::size_t i) -> Float { return sums[0][i]; };
   if constexpr (lanes<Float> == 4) {
-    return (sums[0][0] + sums[0][2]) + (sums[0][1] + sums[0][3]);
+    return op(op(lane(0), lane(2)), op(lane(1), lane(3)));
   } else {
-    return sums[0][0] + sums[0][1];
+    return op(lane(0), lane(1));
   }
 }
 
-/// Whether none of the floats is NaN or -0, which are what plain comparisons get wrong.
+/// Whether the floats are surely free of NaN and -0, which are what plain comparisons get wrong.
 template <class Float>
 bool are_ordinary(const Float* values, std::size_t size) {
-  using of = vector_of<Float>;
-  typename of::bits found = {};
-  const auto look_at = [&](typename of::type next) {
-    // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself
-    const auto nans = cpu::same_bits<typename of::bits>(next != next);
-    found |= nans | (cpu::same_bits<typename of::bits>(next == 0) &
-                     cpu::same_bits<typename of::bits>(next));
+  using vector = vector_t<Float>;
+  using words = vector_t<std::uint32_t>;
+  // A NaN spreads to a sum. The word with the sign tells -0 from all but a few denormals.
+  vector sum = {};
+  words lone_signs = {};
+  const auto signs_of = [](vector next) {
+    return cpu::same_bits<words>(cpu::same_bits<words>(next) == 0x80000000);
   };
-  CUPOLA_UNROLL(4)
-  for (std::size_t i = 0; i < size / lanes<Float>; ++i) look_at(cpu::take_vector<Float>(values));
-  for (std::size_t i = 0; i < size % lanes<Float>; ++i) look_at(typename of::type{values[i]});
-  const auto halves = cpu::same_bits<std::array<std::uint64_t, 2>>(found);
-  return (halves[0] | halves[1]) == 0;
+  const auto take = [&] { return cpu::take_vector<Float>(values); };
+  for (; size >= 4 * lanes<Float>; size -= 4 * lanes<Float>) {
+    const vector next[] = {take(), take(), take(), take()};
+    sum += (next[0] + next[1]) + (next[2] + next[3]);
+    lone_signs |= (signs_of(next[0]) | signs_of(next[1])) | (signs_of(next[2]) | signs_of(next[3]));
+  }
+  for (std::size_t i = 0; i < size; ++i) {
+    sum += values[i];
+    lone_signs |= signs_of(vector{values[i]});
+  }
+  const auto signs = cpu::same_bits<vector>(lone_signs);
+  bool is_suspect = false;
+  for (std::size_t i = 0; i < lanes<Float>; ++i)
+    is_suspect |= std::isnan(sum[i]) || std::signbit(signs[i]);
+  return !is_suspect;
 }
 
 /// `minimum` or `maximum` for ordinary floats, or vectors of them, in one instruction.
@@ -175,29 +207,6 @@ struct plain_selection {
 template <class Op>
 inline constexpr bool is_plain_selection =
     std::is_same_v<Op, plain_selection<true>> || std::is_same_v<Op, plain_selection<false>>;
-
-/// Selects among at least `lanes` floats. It does no harm to see one twice, so the loads that would
-/// pass the end are moved back instead, and a short group costs no branch on its length.
-template <class Float, bool Lower>
-CUPOLA_INLINE Float select_floats(const Float* values, std::size_t size,
-                                  plain_selection<Lower> op) {
-  using vector = typename vector_of<Float>::type;
-  constexpr std::size_t step = lanes<Float>;
-  const auto best_of_four = [&](std::size_t first, std::size_t last) {
-    const auto load = [&](std::size_t i) {
-      return cpu::load_bits<vector>(values + (std::min)(first + i * step, last));
-    };
-    return op(op(load(0), load(1)), op(load(2), load(3)));
-  };
-  const std::size_t odd = (size - 1) % (4 * step) + 1;
-  vector best = best_of_four(0, size - step);
-  for (std::size_t at = odd; at < size; at += 4 * step) best = op(best, best_of_four(at, SIZE_MAX));
-  if constexpr (step == 4) {
-    return op(op(best[0], best[2]), op(best[1], best[3]));
-  } else {
-    return op(best[0], best[1]);
-  }
-}
 
 }  // namespace detail::cpu
 }  // namespace CUPOLA_ABI

@@ -8,6 +8,7 @@
 #include <cupola/detail/cpu/seq.hpp>
 
 #include <cstddef>
+#include <utility>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {

@@ -12,7 +12,9 @@
 #include <cupola/detail/cpu/seq.hpp>
 
 #include <cstddef>
+#include <iterator>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 namespace cupola {

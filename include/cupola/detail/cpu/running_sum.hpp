@@ -65,8 +65,9 @@ class running_sum {
     if constexpr (std::is_same_v<Batch, uneven_batch> && is_light<sum_type>) {
       if (batch.is_mostly_short()) return scan_short(batch);
     }
-    for (std::size_t i = 0; i < batch.count; ++i)
+    for (std::size_t i = 0; i < batch.count; ++i) {
       go_on(start(batch[i]), {batch[i] + 1, batch[i + 1]});
+    }
   }
 
   CUPOLA_INLINE void scan(const marked_batch batch) const {
@@ -80,16 +81,7 @@ class running_sum {
       if (shift + count > 64) bits |= batch.heads[first / 64 + 1] << (64 - shift);
       const auto heads = static_cast<std::uint16_t>(bits);
       lane items[size] = {};
-      using value = typename Column::value_type;
-      constexpr bool has_same_bits =
-          std::is_same_v<value, lane> ||
-          (std::is_integral_v<value> && std::is_integral_v<lane> && sizeof(value) == sizeof(lane));
-      if constexpr (std::is_pointer_v<decltype(values_)> && has_same_bits) {
-        std::memcpy(items, values_ + first, count * sizeof(lane));
-      } else {
-        for (std::size_t i = 0; i < count; ++i)
-          items[i] = cpu::sum_at<sum_type>(values_, first + i);
-      }
+      read(first, count, items);
       if constexpr (Column::has_init) {
         in_lanes.exclusive(items, heads, init_);
       } else {
@@ -103,6 +95,18 @@ class running_sum {
   }
 
  private:
+  template <class Count, class Lane>
+  CUPOLA_INLINE void read(std::size_t first, Count count, Lane* to) const {
+    using value = typename Column::value_type;
+    constexpr bool are_integers = std::is_integral_v<value> && std::is_integral_v<Lane>;
+    if constexpr (std::is_pointer_v<decltype(values_)> && sizeof(value) == sizeof(Lane) &&
+                  (are_integers || std::is_same_v<value, Lane>)) {
+      std::memcpy(to, values_ + first, count * sizeof(Lane));  // compilers keep this in vectors
+    } else {
+      for (std::size_t i = 0; i < count; ++i) to[i] = cpu::sum_at<sum_type>(values_, first + i);
+    }
+  }
+
   CUPOLA_INLINE void step(sum_type& sum, std::size_t item) const {
     sum_type value = cpu::sum_at<sum_type>(values_, item);
     if constexpr (Column::has_init) write_(item, std::as_const(sum));

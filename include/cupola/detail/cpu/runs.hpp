@@ -154,8 +154,8 @@ class chunk_runs {
         heads = cpu::find_heads_at_edge(keys, {at, at + size}, items_.last, job_.groups.equal);
       } else {
         const keys_type first = detail::advanced(keys, at);
-        if (heads != 0 || !surely_continues(first))
-          heads = cpu::find_heads(first, job_.groups.equal);
+        const bool skips = heads == 0 && surely_continues(first);
+        heads = skips ? 0 : cpu::find_heads(first, job_.groups.equal);
       }
       part.blocks[block] = heads;
       occupied |= std::uint64_t{heads != 0} << block;
