@@ -58,6 +58,7 @@ template <class... T>
 }  // namespace CUPOLA_ABI
 }  // namespace cupola
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): structured bindings need these
 template <class... T>
 struct std::tuple_size<cupola::column_set<T...>>
     : std::integral_constant<std::size_t, sizeof...(T)> {};
@@ -67,3 +68,4 @@ struct std::tuple_element<Index, cupola::column_set<T...>> {
   using type = std::remove_reference_t<
       decltype(std::declval<cupola::column_set<T...>>().template get<Index>())>;
 };
+// NOLINTEND(bugprone-std-namespace-modification)

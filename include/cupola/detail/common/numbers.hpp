@@ -5,6 +5,7 @@
 #include <cupola/detail/compiler.hpp>
 #include <cupola/number_traits.hpp>
 
+#include <cmath>
 #include <type_traits>
 
 namespace cupola {
@@ -84,10 +85,11 @@ bool fits(const From& from) {
     using wide = std::conditional_t<std::is_same_v<From, long double>, From, double>;
     const auto value = detail::convert<wide>(from);
     if constexpr (is_floating<To>) {
-      const auto is_finite = [](wide x) { return x - x == 0; };
-      return !is_finite(value) || is_finite(detail::convert<wide>(detail::convert<To>(value)));
+      return !std::isfinite(value) ||
+             std::isfinite(detail::convert<wide>(detail::convert<To>(value)));
     } else {
-      const wide beyond = 2 * static_cast<wide>(largest<To> / 2 + 1);
+      constexpr auto half = largest<To> / 2 + 1;
+      const wide beyond = 2 * static_cast<wide>(half);
       const wide lowest = kind_of<To> == number_kind::signed_integer ? -beyond : 0;
       return value >= lowest && value < beyond &&
              static_cast<wide>(static_cast<To>(value)) == value;

@@ -19,6 +19,7 @@ struct element {
 template <class Indices, class... T>
 struct elements;
 template <std::size_t... Index, class... T>
+// NOLINTNEXTLINE(misc-multiple-inheritance)
 struct elements<std::index_sequence<Index...>, T...> : element<Index, T>... {};
 
 /// An aggregate: build it as `tuple<A, B>{{{a}, {b}}}`.
