@@ -18,13 +18,15 @@ struct inclusive {};
 template <class BackEnd, class Key, class Value, class Out, class Init, class... Operators>
 Out* call_scan(const Key* first, const Key* last, const Value* values, Out* out,
                [[maybe_unused]] Init init, Operators... operators) {
-  return BackEnd::run([&](auto where) {
-    if constexpr (std::is_same_v<Init, inclusive>) {
+  if constexpr (std::is_same_v<Init, inclusive>) {
+    return BackEnd::run([&](auto where) {
       return cupola::inclusive_scan_by_key(where, first, last, values, out, operators...);
-    } else {
+    });
+  } else {
+    return BackEnd::run([&](auto where) {
       return cupola::exclusive_scan_by_key(where, first, last, values, out, init, operators...);
-    }
-  });
+    });
+  }
 }
 
 /// Where the types allow it, this also checks that a scan in place gives the same bits.

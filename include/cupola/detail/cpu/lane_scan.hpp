@@ -3,6 +3,7 @@
 // Running sums in vector lanes, with no branch on where the runs begin. A lane adds its neighbours
 // under a mask, which hides those that lie beyond a head.
 
+#include <cupola/detail/common/column.hpp>
 #include <cupola/detail/cpu/lanes.hpp>
 
 #include <array>
@@ -28,14 +29,15 @@ class lane_scan {
 
   /// Replaces the next values by their running sums. Bit `i` of `heads` says that item `i` begins a
   /// run; those before the first head go on from the last call.
-  CUPOLA_INLINE void inclusive(Lane (&items)[size], unsigned heads) {
-    scan(items, heads, [&](std::size_t i) { return cpu::load_bits<vector>(items + i * width); });
+  CUPOLA_INLINE void scan(Lane (&items)[size], unsigned heads, no_init /*init*/) {
+    scan_vectors(items, heads,
+                 [&](std::size_t i) { return cpu::load_bits<vector>(items + i * width); });
   }
 
   /// The same, for sums that start from `init` and leave out an item's own value. That is the
   /// inclusive scan of the value before each item, with `init` in its place at a head.
-  CUPOLA_INLINE void exclusive(Lane (&items)[size], unsigned heads, Lane init) {
-    scan(items, heads, [&](std::size_t i) {
+  CUPOLA_INLINE void scan(Lane (&items)[size], unsigned heads, Lane init) {
+    scan_vectors(items, heads, [&](std::size_t i) {
       const auto own = cpu::load_bits<vector>(items + i * width);
       const vector before = cpu::choose(cpu::mask_of<lane_bits, width>(1),
                                         all_last(std::exchange(previous_, own)), up<1>(own));
@@ -71,7 +73,7 @@ class lane_scan {
   }
 
   template <class Load>
-  CUPOLA_INLINE void scan(Lane* out, unsigned heads, Load load) {
+  CUPOLA_INLINE void scan_vectors(Lane* out, unsigned heads, Load load) {
     const lane_bits* const carried =
         cpu::mask_of<lane_bits, size>(CUPOLA_LOWEST_BIT(heads | 1U << size));
     vector local = {};
@@ -111,7 +113,7 @@ class lane_scan {
   }
 
   vector carry_ = {};
-  vector previous_ = {};  // the last values that `exclusive` was given
+  vector previous_ = {};  // the last values of an exclusive scan
 };
 
 }  // namespace detail::cpu

@@ -186,7 +186,7 @@ bool are_ordinary(const Float* values, std::size_t size) {
   }
   for (std::size_t i = 0; i < size; ++i) {
     sum += values[i];
-    lone_signs |= signs_of(vector{values[i]});
+    lone_signs |= signs_of(cpu::broadcast(values[i]));
   }
   const auto signs = cpu::same_bits<vector>(lone_signs);
   bool is_suspect = false;

@@ -82,11 +82,7 @@ class running_sum {
       const auto heads = static_cast<std::uint16_t>(bits);
       lane items[size] = {};
       read(first, count, items);
-      if constexpr (Column::has_init) {
-        in_lanes.exclusive(items, heads, init_);
-      } else {
-        in_lanes.inclusive(items, heads);
-      }
+      in_lanes.scan(items, heads, init_);
       for (std::size_t i = 0; i < count; ++i) write_(first + i, static_cast<sum_type>(items[i]));
     };
     range left = batch.items;
