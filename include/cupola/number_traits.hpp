@@ -31,6 +31,11 @@ namespace standard = cuda::std;
 namespace standard = std;
 #endif
 
+template <class T>
+struct type_is {
+  using type = T;
+};
+
 template <number_kind Kind, int Digits>
 struct number_is {
   static constexpr number_kind kind = Kind;
@@ -91,6 +96,14 @@ struct number_traits<__int128_t> : detail::number_is<number_kind::signed_integer
 template <>
 struct number_traits<__uint128_t> : detail::number_is<number_kind::unsigned_integer, 128> {};
 #endif
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_integer = number_traits<T>::kind == number_kind::signed_integer ||
+                                   number_traits<T>::kind == number_kind::unsigned_integer;
+
+}  // namespace detail
 
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -34,15 +34,6 @@ template <class T>
 inline constexpr bool is_float = number_traits<T>::kind == number_kind::floating;
 
 template <class T>
-inline constexpr bool is_integer = number_traits<T>::kind == number_kind::signed_integer ||
-                                   number_traits<T>::kind == number_kind::unsigned_integer;
-
-template <class T>
-struct type_is {
-  using type = T;
-};
-
-template <class T>
 CUPOLA_HOST_DEVICE auto find_number() {
   [[maybe_unused]] constexpr int digits = number_traits<T>::digits;
   if constexpr (is_one_of<T, bool> || cuda::std::is_pointer<T>::value) {

@@ -21,9 +21,6 @@ inline constexpr bool is_number = kind_of<T> != number_kind::none;
 template <class T>
 inline constexpr bool is_floating = kind_of<T> == number_kind::floating;
 
-template <class T>
-inline constexpr bool is_integer = is_number<T> && !is_floating<T>;
-
 /// Whether it is a float with less precision than `float`.
 template <class T>
 inline constexpr bool is_narrow_float = is_floating<T> && number_traits<T>::digits < 24;

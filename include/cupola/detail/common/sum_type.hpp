@@ -14,11 +14,6 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-template <class T>
-struct type_is {
-  using type = T;
-};
-
 /// The first of the types that has `Size` bytes or more, or else the last.
 template <std::size_t Size, class T, class... Larger>
 constexpr auto first_of_size() {
