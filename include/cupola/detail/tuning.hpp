@@ -7,6 +7,9 @@
 #ifndef CUPOLA_LANE
 #define CUPOLA_LANE 224
 #endif
+#ifndef CUPOLA_SMALL
+#define CUPOLA_SMALL 48
+#endif
 #ifndef CUPOLA_SEG
 #define CUPOLA_SEG 80
 #endif

@@ -13,16 +13,16 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// Whether `T` is the template `name` of the standard library, of libcu++ or of Thrust. It goes by
-/// the type's spelling, so that code for the CPU needs no header of CUDA's.
+/// The bare name of a class or template of the standard library, libcu++ or Thrust, and nothing for
+/// any other. It goes by the type's spelling, so that code for the CPU needs no header of CUDA's.
 template <class T>
-constexpr bool is_library_template(std::string_view name) {
+constexpr auto library_name() {
   std::string_view type = CUPOLA_THIS_FUNCTION;
   type.remove_prefix(type.find("T = ") + 4);
-  type = type.substr(0, type.find('<'));
+  type = type.substr(0, type.find_first_of("<];"));
   const std::string_view library = type.substr(0, type.find(':'));
-  return (library == "std" || library == "cuda" || library == "thrust") &&
-         type.substr(type.rfind(':') + 1) == name;
+  const bool is_known = library == "std" || library == "cuda" || library == "thrust";
+  return is_known ? type.substr(type.rfind(':') + 1) : std::string_view();
 }
 
 /// Whether `Function` is some library's `name<>` or `name<Operand>`.
@@ -52,7 +52,7 @@ inline constexpr bool is_equal_to = is_known_as<Equal, std::equal_to<>>;
 /// `std::plus<>` for any spelling of the addition of `Value`s, or else `op` itself.
 template <class Value, class Op>
 auto plain_op(Op op) {
-  if constexpr (is_template_for<Op, Value> && detail::is_library_template<Op>("plus")) {
+  if constexpr (is_template_for<Op, Value> && detail::library_name<Op>() == "plus") {
     return std::plus<>{};
   } else {
     return op;
@@ -70,7 +70,7 @@ struct equal_as_floats {
 /// The same for `==`, which PyTorch's compiler flags take away from CUDA's 16-bit floats.
 template <class Key, class Equal>
 auto plain_equal(Equal equal) {
-  if constexpr (!is_template_for<Equal, Key> || !detail::is_library_template<Equal>("equal_to")) {
+  if constexpr (!is_template_for<Equal, Key> || detail::library_name<Equal>() != "equal_to") {
     return equal;
   } else if constexpr (is_narrow_float<Key>) {
     return equal_as_floats{};

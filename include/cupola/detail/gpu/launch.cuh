@@ -35,6 +35,9 @@ __global__ void __launch_bounds__(Kernel::threads, Kernel::resident) run(Kernel 
 template <class Kernel>
 void launch(cudaStream_t stream, Kernel kernel, std::size_t blocks,
                           int threads = Kernel::threads, int shared_bytes = 0) {
+  if (shared_bytes > 46 * 1024) {  // with the kernel's own, it may be over the default limit
+    cupola::check(cudaFuncSetAttribute(reinterpret_cast<const void*>(&gpu::run<Kernel>), cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes), "cudaFuncSetAttribute");
+  }
   void* arguments[] = {static_cast<void*>(&kernel)};
   cupola::check(cudaLaunchKernel(reinterpret_cast<const void*>(&gpu::run<Kernel>),
                                  dim3(static_cast<unsigned>(blocks)), dim3(static_cast<unsigned>(threads)),
@@ -62,12 +65,11 @@ class tiled_launch {
       const std::uint16_t tag = memory.take_tags(gpu::divide_up(tiles_, capacity));
       char* const tiles = memory.tagged() + line;
       char* const batches = tiles + ring_bytes<typename states::tile_ring>(tiles_, capacity);
-      kernel.states = {0,
-                       reinterpret_cast<unsigned*>(memory.tagged()),
-                       {reinterpret_cast<std::uint64_t*>(tiles), capacity_log2, tag},
-                       {reinterpret_cast<std::uint64_t*>(batches), capacity_log2 - 4, tag}};
+      kernel.states.tickets = reinterpret_cast<unsigned*>(memory.tagged());
+      kernel.states.tiles = {reinterpret_cast<std::uint64_t*>(tiles), capacity_log2, tag};
+      kernel.states.batches = {reinterpret_cast<std::uint64_t*>(batches), capacity_log2 - 4, tag};
     }
-    kernel.states.knob = knobs.mode; kernel.states.recent = static_cast<unsigned>(knobs.dense); //KNOB
+    kernel.states.knob = knobs.mode; if (kernel.states.recent) kernel.states.knob |= 200 << 4; //KNOB
     for (std::uint64_t first = 0; first < tiles_; first += capacity) {
       kernel.states.first_tile = static_cast<unsigned>(first);
       gpu::launch(memory.stream(), kernel, (std::min)(capacity, tiles_ - first), warps * warp_size, shared_bytes);

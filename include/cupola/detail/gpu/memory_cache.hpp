@@ -22,12 +22,12 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// A piece of scratch memory that the calls on all streams take turns to use.
+/// A piece of scratch memory that calls take turns to use.
 struct kept_block {
   static constexpr std::size_t size = std::size_t{1} << 20;
 
   void* memory = nullptr;
-  cudaEvent_t last_use = nullptr;
+  cudaEvent_t last_use = nullptr;  ///< null if it is reserved for its stream
   unsigned long long stream = 0;  ///< the last to use it, which need not wait for itself
   std::uint64_t next_tag = 0;     ///< for the look-back's records; 0 until it has been cleared
 };
@@ -64,13 +64,13 @@ class CUPOLA_HIDDEN memory_cache {
     unsigned long long id = 0;
     cupola::check(cudaStreamGetId(stream, &id), "cudaStreamGetId");
     std::unique_lock<std::mutex> lock(mutex_);
-    returned_.wait(lock, [&] { return !idle_.empty() || blocks_ < most_blocks; });
-    auto found = std::find_if(idle_.begin(), idle_.end(),
-                              [&](const kept_block& block) { return block.stream == id; });
-    if (found == idle_.end()) {
-      found = block_for_another(stream);
-      found->stream = id;
-    }
+    auto found = idle_.end();
+    returned_.wait(lock, [&] {
+      found = std::find_if(idle_.begin(), idle_.end(), [&](const kept_block& block) { return block.stream == id; });
+      if (found == idle_.end()) found = block_for_another(stream);
+      return found != idle_.end();
+    });
+    found->stream = id;
     lease taken;
     taken.splice(taken.end(), idle_, found);
     return taken;
@@ -78,7 +78,7 @@ class CUPOLA_HIDDEN memory_cache {
 
   /// `busy` is the stream that still has work in the block, if any has.
   void return_block(lease& block, const cudaStream_t* busy) noexcept {
-    if (busy != nullptr) {
+    if (busy != nullptr && block.front().last_use != nullptr) {
       const cudaError_t status = cudaEventRecord(block.front().last_use, *busy);
       detail::forget(status);
       // Otherwise nobody could tell when it is free.
@@ -86,7 +86,7 @@ class CUPOLA_HIDDEN memory_cache {
     }
     const std::lock_guard<std::mutex> lock(mutex_);
     idle_.splice(idle_.begin(), block);
-    returned_.notify_one();
+    returned_.notify_all();
   }
 
   /// A word of host memory for a kernel to write to, which saves a copy.
@@ -162,9 +162,10 @@ class CUPOLA_HIDDEN memory_cache {
   void release() {
     const relaxed_capture relaxed;
     const std::lock_guard<std::mutex> lock(mutex_);
+    cupola::check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
     for (; !idle_.empty(); idle_.pop_back(), --blocks_) {
-      cupola::check(cudaEventSynchronize(idle_.back().last_use), "cudaEventSynchronize");
-      detail::forget(cudaEventDestroy(idle_.back().last_use));
+      if (idle_.back().last_use == nullptr) --reserved_;
+      if (idle_.back().last_use != nullptr) detail::forget(cudaEventDestroy(idle_.back().last_use));
       detail::forget(cudaFree(idle_.back().memory));
     }
     returned_.notify_all();
@@ -177,14 +178,14 @@ class CUPOLA_HIDDEN memory_cache {
     pool_keeps_ = 0;
     cupola::check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &pool_keeps_),
                   "cudaMemPoolSetAttribute");
-    cupola::check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
     cupola::check(cudaMemPoolTrimTo(pool_, 0), "cudaMemPoolTrimTo");
   }
 
  private:
-  /// More than the 32 queues into which CUDA itself folds all streams, so that sharing blocks
-  /// makes no stream wait that would have run.
-  static constexpr int most_blocks = 48;
+  /// The first streams keep a block each, which spares their calls an event. The others share as
+  /// many as CUDA has queues for all streams, so that sharing stalls no stream that could have run.
+  static constexpr int most_reserved = 16;
+  static constexpr int most_blocks = most_reserved + 32;
 
   struct graph_block {
     void* memory = nullptr;
@@ -192,23 +193,27 @@ class CUPOLA_HIDDEN memory_cache {
     std::atomic<bool> owned{true};
   };
 
-  /// The block that has been idle longest if its work is done, or else a new one. With none left to
-  /// make, `stream` waits for that work.
+  /// The shared block that has been idle longest if its work is done, or else a new one. With none
+  /// left to make, `stream` waits for that work. Finds nothing if other threads hold them all.
   lease::iterator block_for_another(cudaStream_t stream) {
     const relaxed_capture relaxed;
-    if (!idle_.empty()) {
-      const auto oldest = std::prev(idle_.end());
-      if (detail::is_done(cudaEventQuery(oldest->last_use), "cudaEventQuery")) return oldest;
-      if (blocks_ == most_blocks) {
+    const auto oldest = std::find_if(idle_.rbegin(), idle_.rend(), [](const kept_block& block) { return block.last_use != nullptr; });
+    if (oldest != idle_.rend()) {
+      const bool is_free = detail::is_done(cudaEventQuery(oldest->last_use), "cudaEventQuery");
+      if (!is_free && blocks_ == most_blocks) {
         cupola::check(cudaStreamWaitEvent(stream, oldest->last_use, 0), "cudaStreamWaitEvent");
-        return oldest;
       }
+      if (is_free || blocks_ == most_blocks) return std::prev(oldest.base());
     }
+    if (blocks_ == most_blocks) return idle_.end();
+
     const context_guard at_home(home_);
     lease made(1);
-    owned<cudaEvent_t> event = detail::make_event(cudaEventDisableTiming, home_);
+    owned<cudaEvent_t> event;
+    if (reserved_ == most_reserved) event = detail::make_event(cudaEventDisableTiming, home_);
     made.front().memory = allocate(kept_block::size);
     made.front().last_use = event.release();
+    if (made.front().last_use == nullptr) ++reserved_;
     ++blocks_;
     idle_.splice(idle_.begin(), made);
     return idle_.begin();
@@ -233,6 +238,7 @@ class CUPOLA_HIDDEN memory_cache {
   std::condition_variable returned_;
   lease idle_;  // the latest to be returned comes first
   int blocks_ = 0;
+  int reserved_ = 0;
   std::vector<std::uint64_t*> words_;
   std::list<graph_block> graph_blocks_;
   cudaMemPool_t pool_ = nullptr;

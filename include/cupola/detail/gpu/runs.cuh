@@ -42,8 +42,8 @@ struct runs_kernel {
   using columns = decltype(Job::columns);
   using sums = sums_t<columns>;
   using stretch_type = stretch<typename decltype(Job::groups)::key_type, columns, Output::template result,
-                               Size == tile_size::large ? 112 : 48, Size == tile_size::large ? CUPOLA_LANE : 0>;
-  using limits = block_limits<stretch_type, sums>;
+                               Size == tile_size::large ? 112 : CUPOLA_SMALL, Size == tile_size::large ? CUPOLA_LANE : 0>;
+  using limits = block_limits<stretch_type, sums, (Size == tile_size::large ? 114 : 48) * 1024>;
   static constexpr int threads = limits::warps * warp_size;
   static constexpr int resident = limits::resident;
 
@@ -61,7 +61,7 @@ struct runs_kernel {
 #endif
 
     // Take a tile. The last may need only some of its warps.
-    const unsigned tile = states.draw_tile(resident);
+    const unsigned tile = states.draw_tile(Size == tile_size::large ? 5 : 0);
     PHASE(0)
     const std::uint64_t left = job.groups.size - std::uint64_t{tile} * tile_items;
     const bool has_successor = left > tile_items;
@@ -75,7 +75,7 @@ struct runs_kernel {
     const stretch_type staged(at.warp);
     auto key_before = gpu::read(job.groups.keys, first != 0 ? first - 1 : 0);
     staged.start_staging(job.columns, first, size, job.groups.keys);
-    staged.finish_staging(job.columns, size);
+    staged.template finish_staging<is_equal_to<decltype(job.groups.equal)> && is_number<typename stretch_type::key_type>>(job.columns, size);
     PHASE(1)
 
     // Find the heads, and sum up.
@@ -110,9 +110,10 @@ class runs_plan {
     // A lone tile needs no scratch memory, and waits for nobody.
     if (take_one_tile<small>(size)) return;
     const tuning tuned = gpu::current_tuning();
-    is_large_ = size > static_cast<std::size_t>(tuned.small_until) * small::stretch_type::size;
+    is_long_ = size > static_cast<std::size_t>(tuned.small_until) * small::stretch_type::size;
+    is_large_ = is_long_ && !large::stretch_type::gathers;
     if (is_large_) {
-      take_tiles<large>(size, (std::min)(tuned.tile_warps, tuned.tile_bytes / large::limits::warp_bytes));
+      take_tiles<large>(size, tuned.tile_bytes / large::limits::warp_bytes);
     } else {
       take_tiles<small>(size, tuned.small_warps);
     }
@@ -126,9 +127,6 @@ class runs_plan {
   scratch_needs needs() const { return tiled_launch<small>(tiles_).needs(); }
 
   void enqueue(workspace& memory, const Job& job, const Output& output) const {
-    if (is_large_ && large::stretch_type::gathers) { //KNOB
-      cudaFuncSetAttribute(gpu::run<large>, cudaFuncAttributePreferredSharedMemoryCarveout, knobs.carveout);
-    }
     is_large_ ? enqueue(memory, large{job, output}) : enqueue(memory, small{job, output});
   }
 
@@ -147,10 +145,12 @@ class runs_plan {
   }
 
   template <class Kernel>
-  void enqueue(workspace& memory, const Kernel& kernel) const {
+  void enqueue(workspace& memory, Kernel kernel) const {
+    kernel.states.recent = is_long_ ? static_cast<unsigned>((std::min)(knobs.dense, warps_ > 2 ? warps_ - 2 : 0)) : 0;
     tiled_launch<Kernel>(tiles_).enqueue(memory, kernel, warps_, warps_ * Kernel::stretch_type::bytes);
   }
 
+  bool is_long_ = false;
   bool is_large_ = false;
   std::size_t tiles_ = 1;
   int warps_ = 1;

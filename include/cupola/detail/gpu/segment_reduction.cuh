@@ -29,7 +29,7 @@ class segment_walk {
  public:
   using columns = decltype(Job::columns);
   using sums = maybe<sums_t<columns>>;
-  using stretch_type = stretch<void, columns, round_sum_t, CUPOLA_SEG, 128>;
+  using stretch_type = stretch<void, columns, round_sum_t, CUPOLA_SEG, 112>;
   using path_type = merge_path<decltype(Job::groups)>;
 
   CUPOLA_DEVICE segment_walk(Job& job, const path_type& path, int warp, std::uint64_t part)

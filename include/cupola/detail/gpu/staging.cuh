@@ -40,31 +40,32 @@ CUPOLA_DEVICE void for_each_piece(Visit visit) {
   }
 }
 
-/// Starts to copy any number of bytes, if their address is that of a word.
-CUPOLA_DEVICE bool start_copies(void* shared, const void* global, int size) {
-  if (reinterpret_cast<std::uintptr_t>(global) % 4 != 0) return false;
-#pragma unroll 1
-  for (int i = lane_id(); i < size >> 2; i += warp_size) {
-    gpu::start_copy(static_cast<unsigned*>(shared) + i, static_cast<const unsigned*>(global) + i);
-  }
-  if (const int byte = (size & ~3) + lane_id(); byte < size) {
-    static_cast<char*>(shared)[byte] = static_cast<const char*>(global)[byte];
-  }
-  return true;
-}
-
 /// Starts to copy a round of `size` items of `input`, from `first` on.
 template <int Items, class T, class Input>
 CUPOLA_DEVICE void start_staging(T* staged, const Input& input, std::uint64_t first, int size) {
   const Input round = input + static_cast<difference_t<Input>>(first);
   const int lane = lane_id();
   if constexpr (std::is_pointer_v<Input>) {
-    if (size == warp_size * Items && reinterpret_cast<std::uintptr_t>(round) % 16 == 0) {
-      return gpu::for_each_piece<Items * sizeof(T)>([&](int row) {
+    const int bytes = size * int{sizeof(T)};
+    const auto address = reinterpret_cast<std::uintptr_t>(round);
+    const auto copy_from = [&](int byte) {
+      if (byte + lane >= bytes) return;
+      reinterpret_cast<char*>(staged)[byte + lane] = reinterpret_cast<const char*>(round)[byte + lane];
+    };
+    if (address % 16 == 0) {
+      gpu::for_each_piece<Items * sizeof(T)>([&](int row) {
+        if (row >= (bytes >> 4) - lane) return;
         gpu::start_copy(reinterpret_cast<uint4*>(staged) + lane + row, reinterpret_cast<const uint4*>(round) + lane + row);
       });
+      return copy_from(bytes & ~15);
     }
-    if (gpu::start_copies(staged, round, size * int{sizeof(T)}) || alignof(T) >= 4) return;
+    if (alignof(T) >= 4 || address % 4 == 0) {
+#pragma unroll 4
+      for (int i = lane; i < bytes >> 2; i += warp_size) {
+        gpu::start_copy(reinterpret_cast<unsigned*>(staged) + i, reinterpret_cast<const unsigned*>(round) + i);
+      }
+      return copy_from(bytes & ~3);
+    }
   }
   // The loads of a batch are under way together.
   constexpr int batch = Items > 16 && Items % 2 == 0 ? Items / 2 : Items;

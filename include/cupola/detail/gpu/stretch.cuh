@@ -20,6 +20,27 @@ using round_sum_t = std::conditional_t<is_plus<typename Column::op_type> && is_i
                                            wraps<Sum> && sizeof(Value) <= 2 && (sizeof(Sum) > 4),
                                        int, Sum>;
 
+template <class T>
+constexpr bool may_gather();
+
+template <class T>
+inline constexpr bool has_gathering_argument = false;
+template <template <class...> class Template, class... Argument>
+inline constexpr bool has_gathering_argument<Template<Argument...>> = (... || gpu::may_gather<Argument>());
+
+/// A guess from an iterator's type: a permutation iterator gathers, and so may any class of the
+/// user's in it that is large enough to hold a pointer. It changes only the size of the tiles.
+template <class T>
+constexpr bool may_gather() {
+  if constexpr (!std::is_class_v<T>) {
+    return false;
+  } else if constexpr (detail::library_name<T>().empty()) {
+    return sizeof(T) >= sizeof(void*);
+  } else {
+    return detail::library_name<T>() == "permutation_iterator" || has_gathering_argument<T>;
+  }
+}
+
 /// `Result<Column>` is what a round leaves in shared memory for each of its items. `Key` is void
 /// where there are no keys. A lane has up to `LoadBytes` of one column in a round, and further rounds
 /// while it has under `LaneBytes` in all.
@@ -58,15 +79,15 @@ class stretch<Key, tuple<Column...>, Result, LoadBytes, LaneBytes> {
 
   /// A lane's items in a round. For the usual sizes they make an odd number of loads, so that
   /// neighbouring lanes read different banks.
-  static constexpr int items = std::clamp((std::min)(LoadBytes / (std::max)({4, key_size, room_for<Column>...}), 288 / item_bytes), 1, 28);
+  static constexpr int items = std::clamp((std::min)(LoadBytes / (std::max)({1, key_size, room_for<Column>...}), 288 / item_bytes), 1, LaneBytes != 0 ? 28 : 12);
   static constexpr int round_size = warp_size * items;
   static constexpr int rounds = std::clamp(LaneBytes / (items * item_bytes), 1, 4);
   static constexpr int size = rounds * round_size;
 
   /// Whether some column is of run lengths.
   static constexpr bool counts = (... || Column::counts);
-  /// Whether some values are computed or gathered, which may want the L1 cache.
-  static constexpr bool gathers = (... || (!Column::counts && !std::is_pointer_v<typename Column::values_type>));
+  /// Whether some values may be looked up in a table, which wants the L1 cache.
+  static constexpr bool gathers = (... || gpu::may_gather<typename Column::values_type>());
 
  private:
   template <class Index>
@@ -156,11 +177,18 @@ class stretch<Key, tuple<Column...>, Result, LoadBytes, LaneBytes> {
     });
   }
 
+  /// The library's own functions do not mind what a number past the end of the input holds.
+  template <bool KeysAreSafe = true>
   CUPOLA_DEVICE void finish_staging(columns& all, int total) const {
     gpu::finish_staging();
-    if (total == size || total % round_size == 0) return;
-    if constexpr (key_size != 0) gpu::pad_round<items>(keys(total / round_size), total % round_size);
-    for_each_input(all, [&](auto i, auto& /*column*/) { gpu::pad_round<items>(values(i, total / round_size), total % round_size); });
+    const auto pad = [&](auto* first) {
+      if (total % round_size != 0) gpu::pad_round<items>(first + total / round_size * round_size, total % round_size);
+    };
+    if constexpr (!KeysAreSafe) pad(keys(0));
+    for_each_input(all, [&](auto i, auto& /*column*/) {
+      using column = column_at<decltype(i)>;
+      if constexpr (!is_number<typename column::value_type> || !is_number<typename column::sum_type>) pad(values(i, 0));
+    });
   }
 
   /// Each column's result at a place, as its sum.
@@ -179,15 +207,14 @@ class stretch<Key, tuple<Column...>, Result, LoadBytes, LaneBytes> {
   char* memory_;
 };
 
-/// The limits of a block of such stretches.
-template <class Stretch, class Sums>
+/// The limits of a block of such stretches, with up to `SharedBytes` of shared memory.
+template <class Stretch, class Sums, int SharedBytes = 48 * 1024>
 struct block_limits {
   /// With its share of the look-back.
   static constexpr int warp_bytes = Stretch::bytes + int{sizeof(Sums)} + 16;
-  /// As many as fit in the 48 KiB that a block may have without asking for more.
-  static constexpr int warps = std::clamp((47 * 1024 - 4 * int{sizeof(Sums)}) / warp_bytes, 1, sizeof(Sums) <= 16 ? 16 : 8);
+  static constexpr int warps = std::clamp((SharedBytes - 1024 - 4 * int{sizeof(Sums)}) / warp_bytes, 1, sizeof(Sums) <= 64 ? 16 : 8);
   /// Caps the registers at about 64, unless the sums alone would take most of those.
-  static constexpr int resident = std::clamp((sizeof(Sums) <= 16 ? 32 : sizeof(Sums) <= 64 ? 20 : 1) / warps, 1, 5);
+  static constexpr int resident = std::clamp((sizeof(Sums) <= 16 ? 32 : sizeof(Sums) <= 64 ? 24 : 1) / warps, 1, 5);
 };
 
 }  // namespace detail::gpu
