@@ -200,7 +200,12 @@ template <bool Lower>
 struct plain_selection {
   template <class T>
   T operator()(T a, T b) const {
+#if CUPOLA_SM
+    // Only the host runs this, and comparing vectors of floats crashes nvcc 12.0's device pass.
+    return Lower ? a : b;
+#else
     return (Lower ? a < b : b < a) ? a : b;
+#endif
   }
 };
 
