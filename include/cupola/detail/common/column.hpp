@@ -41,6 +41,9 @@ struct column {
   static constexpr bool counts = std::is_same_v<Values, ones>;
   static constexpr bool reads_output = std::is_same_v<Init, from_output_t>;
   static constexpr bool has_init = !reads_output && !std::is_same_v<Init, no_init>;
+  /// A histogram's counts do. Run lengths, which have no `init`, are known to fit.
+  static constexpr bool saturates =
+      counts && (has_init || reads_output) && is_integer<value_t<Out>>;
 
   Values values;
   Out out;
@@ -79,12 +82,24 @@ CUPOLA_HOST_DEVICE auto join_output(Op& op, const Output& held, const Sum& sum) 
   }
 }
 
+/// `held + count`, or the largest `Count` if that is less.
+template <class Count>
+CUPOLA_HOST_DEVICE Count add_saturating(Count held, std::uint64_t count) {
+  using wide = integer_t<(sizeof(Count) < 8 ? 8 : sizeof(Count)), false>;
+  const wide room = static_cast<wide>(largest<Count>) - static_cast<wide>(held);
+  return static_cast<Count>(static_cast<wide>(held) + (count < room ? count : room));
+}
+
 /// Writes the result of a group, given the `sum` of its values, to element `at` of the output.
 CUPOLA_CALLS_USER_CODE
 template <class Column, class Index, class Sum>
 CUPOLA_HOST_DEVICE void write_result(Column& column, Index at, Sum&& sum) {
   const auto out = detail::advanced(column.out, at);
-  if constexpr (Column::reads_output) {
+  if constexpr (Column::saturates) {
+    value_t<typename Column::out_type> held{};
+    if constexpr (Column::reads_output) held = *out;
+    detail::write(out, detail::add_saturating(held, sum));
+  } else if constexpr (Column::reads_output) {
     const value_t<typename Column::out_type> held = *out;
     detail::write(out, detail::join_output(column.op, held, sum));
   } else if constexpr (Column::has_init) {

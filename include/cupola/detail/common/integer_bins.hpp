@@ -1,0 +1,110 @@
+#pragma once
+
+// even_bins for integer samples. A sample that lies `d` above the first in the range has the bin
+// (d * step + start) / width, rounded down. A multiplication in fixed point replaces the division.
+
+#include <cupola/detail/common/errors.hpp>
+#include <cupola/detail/common/sum_type.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+/// The samples count as `Integer`s, which have 64 bits or fewer.
+template <class Integer>
+class integer_bins {
+  using wide = widest_unsigned;
+  using distance = integer_t<(sizeof(Integer) < 4 ? 4 : sizeof(Integer)), false>;
+
+ public:
+  template <class Low, class High>
+  integer_bins(const char* algorithm, const Low& low, const High& high, std::uint32_t bins) {
+    // The bounds are counted in units of 2^-places, in which both are whole.
+    const int places = (std::max)(binary_places(low), binary_places(high));
+    const widest_signed from = in_units(algorithm, low, places);
+    const widest_signed to = in_units(algorithm, high, places);
+    if (from >= to) detail::refuse(algorithm, "even_bins needs low < high");
+
+    using limits = std::numeric_limits<Integer>;
+    const auto first = (std::max<widest_signed>)(((from - 1) >> places) + 1, (limits::min)());
+    const auto last = (std::min<widest_signed>)((to - 1) >> places, (limits::max)());
+    if (first > last || bins == 0) return;
+    first_ = static_cast<distance>(first);
+    farthest_ = static_cast<distance>(last - first);
+    width_ = static_cast<wide>(to - from);
+    step_ = wide{bins} << places;
+    start_ = ((static_cast<wide>(first) << places) - static_cast<wide>(from)) * bins;
+    scale_ = in_fixed_point(step_);
+    offset_ = in_fixed_point(start_);
+    // The product is too large by less than (d + 1) * 2^-64, and no quotient comes closer to the
+    // next whole number than 1 / width.
+    may_overshoot_ = width_ > (wide{1} << 64) / (wide{farthest_} + 1);
+  }
+
+  template <class Sample>
+  CUPOLA_HOST_DEVICE std::uint32_t operator()(const Sample& sample) const {
+    const distance d = static_cast<distance>(static_cast<Integer>(sample)) - first_;
+    if (d > farthest_) return UINT32_MAX;
+    const wide product = d * scale_ + offset_;
+    const auto bin = static_cast<std::uint32_t>(product >> 64);
+    const bool is_in_doubt = may_overshoot_ && static_cast<std::uint64_t>(product) <= d;
+    return is_in_doubt && d * step_ + start_ < bin * width_ ? bin - 1 : bin;
+  }
+
+ private:
+  /// With this many bits in a bound, and 31 in the number of bins, no product overflows.
+  static constexpr int most_bits = 95;
+
+  template <class Bound>
+  static int binary_places([[maybe_unused]] const Bound& bound) {
+    int places = 0;
+    if constexpr (is_floating<Bound>) {
+      auto x = detail::convert<wide_float_t<Bound, double>>(bound);
+      for (; places < most_bits && x != std::floor(x); x *= 2) ++places;
+    }
+    return places;
+  }
+
+  template <class Bound>
+  static widest_signed in_units(const char* algorithm, const Bound& bound, int places) {
+    const auto x = std::ldexp(detail::convert<wide_float_t<Bound, double>>(bound), places);
+    if (!(std::abs(x) < std::ldexp(1.0, most_bits)) || x != std::floor(x)) {
+      detail::refuse(algorithm, "even_bins for integers needs finite bounds within 95 bits");
+    }
+    if constexpr (is_floating<Bound>) {
+      return static_cast<widest_signed>(x);
+    } else {
+      return static_cast<widest_signed>(bound) * (widest_signed{1} << places);
+    }
+  }
+
+  /// `number / width`, rounded up to 64 binary places. It is a long division, 32 bits at a time.
+  wide in_fixed_point(wide number) const {
+    wide quotient = number / width_;
+    for (int digit = 0; digit < 2; ++digit) {
+      number = number % width_ << 32;
+      quotient = quotient << 32 | number / width_;
+    }
+    return quotient + (number % width_ != 0 ? 1 : 0);
+  }
+
+  // These defaults leave every sample out.
+  distance first_ = 0;
+  distance farthest_ = 0;
+  bool may_overshoot_ = false;
+  wide scale_ = 0;
+  wide offset_ = wide{UINT32_MAX} << 64;
+  wide step_ = 0;
+  wide start_ = 0;
+  wide width_ = 0;
+};
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
