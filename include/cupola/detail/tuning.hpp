@@ -34,7 +34,7 @@ struct tuning {
 
 /// `sm` is such as 90 for sm_90. Only Hopper's row is measured; the others follow from the
 /// architecture's shared memory and SMs.
-inline tuning knobs{44 << 10, 4 << 20, 4096, 8, -1, 32 << 10, 4096 << 10, 8, 4, 0, 4096}; //KNOB
+inline tuning knobs{44 << 10, 4 << 20, 4096, 8, -1, 32 << 10, 4096 << 10, 8, 2, 0, 4096}; //KNOB
 inline tuning tuning_for(int sm) {
   return knobs;
 }

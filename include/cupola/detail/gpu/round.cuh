@@ -34,11 +34,9 @@ CUPOLA_DEVICE int last_head(unsigned heads) {
 template <class Sum, class Value, int Items>
 class lane_values {
  public:
-  CUPOLA_DEVICE explicit lane_values(const Value* round) {
-    gpu::load_array(values_, round + lane_id() * Items);
-  }
+  CUPOLA_DEVICE explicit lane_values(const Value* round) : values_(round) {}
 
-  CUPOLA_DEVICE Sum first() const { return gpu::as_sum<Sum>(values_.at[0]); }
+  CUPOLA_DEVICE Sum first() const { return gpu::as_sum<Sum>(values_[0]); }
 
   /// Calls `visit(i, running sum)` for each item, and returns the last sum. `sum` is the first.
   template <class Op, class Visit>
@@ -46,7 +44,7 @@ class lane_values {
     visit(0, sum);
 #pragma unroll
     for (int i = 1; i < Items; ++i) {
-      Sum next = gpu::as_sum<Sum>(values_.at[i]);
+      Sum next = gpu::as_sum<Sum>(values_[i]);
       if ((heads >> i & 1) == 0) next = gpu::join(op, sum, next);
       sum = next;
       visit(i, sum);
@@ -68,7 +66,7 @@ class lane_values {
   }
 
  private:
-  raw_array<Value, Items> values_;
+  lane_items<Value, Items> values_;
 };
 
 /// For each head at a place `p > 0`, and for the round's end, puts into `sums[p - 1]` the sum from
@@ -102,9 +100,10 @@ CUPOLA_DEVICE void sum_between_heads(const lane_values<Sum, Value, Items>& value
 
 /// Puts the sum that each head ends into a slot, this lane's from `slots` on, and returns the tail.
 /// `carry` is the tail before the round. Without one, a head at the very first place ends nothing.
-template <int Items, class Sum, class Value, class Op>
+/// `at_head(i, slot)` may do more for each head.
+template <int Items, class Sum, class Value, class Op, class AtHead>
 CUPOLA_DEVICE Sum sum_into_slots(const lane_values<Sum, Value, Items>& values, unsigned heads, Op& op,
-                                 bool has_carry, const Sum& carry, Sum* slots) {
+                                 bool has_carry, const Sum& carry, Sum* slots, AtHead at_head) {
   const int lane = lane_id();
   const unsigned with_heads = __ballot_sync(whole_warp, heads != 0);
   if (with_heads == 0) {  // inside a long group, only the total is wanted
@@ -112,9 +111,12 @@ CUPOLA_DEVICE Sum sum_into_slots(const lane_values<Sum, Value, Items>& values, u
     return has_carry ? gpu::join(op, carry, total) : total;
   }
   __syncwarp();
-  Sum* next = slots + (heads & 1);
+  unsigned slot = heads & 1;
+  if (slot != 0) at_head(0, 0);
   const Sum tail = values.walk(values.first(), heads, op, [&](int i, const Sum& sum) {
-    if (i + 1 < Items && (heads >> (i + 1) & 1) != 0) detail::construct(next++, sum);
+    if (i + 1 == Items || (heads >> (i + 1) & 1) == 0) return;
+    detail::construct(slots + slot, sum);
+    at_head(i + 1, slot++);
   });
   const Sum up_to_lane = gpu::scan_tails(tail, with_heads, op);
 

@@ -27,14 +27,16 @@ struct write_runs {
   template <class Job, class Stretch, class Keys, class Aggregate>
   static CUPOLA_DEVICE void sum_up(Job& job, const Stretch& staged, int round, const Keys& keys, unsigned heads, Aggregate& so_far) {
     const bool has_heads = __any_sync(whole_warp, heads != 0) != 0;
-    unsigned slot = 0;
-    if (has_heads) {
-      slot = take_slots(heads, so_far.heads);
+    const unsigned slot = has_heads ? take_slots(heads, so_far.heads) : 0;
+    auto* const key_slots = staged.keys(0) + slot;
+    const auto keep_key = [&](int item, unsigned at) { detail::construct(key_slots + at, keys[item]); };
+    // The walk of a first column takes the keys along, since it tests the same bits.
+    if (Stretch::has_no_values && has_heads) {
       __syncwarp();
-      auto* next = staged.keys(0) + slot;
+      unsigned at = 0;
 #pragma unroll
       for (int i = 0; i < Stretch::items; ++i) {
-        if ((heads >> i & 1) != 0) detail::construct(next++, keys.at[i]);
+        if ((heads >> i & 1) != 0) keep_key(i, at++);
       }
     }
     so_far.tail = gpu::make_each<decltype(job.columns)>([&](auto i) {
@@ -47,7 +49,9 @@ struct write_runs {
                          : gpu::join(column.op, carry, gpu::as_sum<sum>(int{Stretch::round_size}));
       } else {
         return gpu::as_sum<sum>(gpu::sum_into_slots(staged.template values_of_lane<round_sum_t>(i, round), heads, column.op, round != 0,
-                                                    gpu::as_sum<result<column_type>>(carry), staged.results(i, 0) + slot));
+                                                    gpu::as_sum<result<column_type>>(carry), staged.results(i, 0) + slot, [&](int item, unsigned at) {
+                                                      if (decltype(i)::value == 0) keep_key(item, at);
+                                                    }));
       }
     });
   }

@@ -82,8 +82,7 @@ struct runs_kernel {
     join_columns<columns> op{job.columns};
     aggregate<unsigned, sums> mine{0, maybe<sums>::none().sum};
     stretch_type::for_each_round(size, [&](int round, int round_items) {
-      raw_array<typename stretch_type::key_type, items> keys;
-      gpu::load_array(keys, staged.keys(round) + lane_id() * items);
+      const lane_items<typename stretch_type::key_type, items> keys(staged.keys(round));
       unsigned heads = gpu::find_heads(keys, key_before, job.groups.equal);
       if (first == 0 && round == 0 && lane_id() == 0) heads |= 1;
       if (round_items != stretch_type::round_size) heads |= gpu::items_from<items>(round_items);

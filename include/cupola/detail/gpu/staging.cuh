@@ -134,6 +134,37 @@ CUPOLA_DEVICE void store_array(T* to, const raw_array<T, Items>& items) {
   copy.store(to);
 }
 
+/// A lane's items of a round, in registers.
+template <class T, int Items>
+class lane_items {
+ public:
+  /// Narrow integers stay in their words, which nvcc would take apart and put together again.
+  static constexpr bool is_packed = std::is_integral_v<T> && sizeof(T) < 4 && Items * sizeof(T) % 4 == 0;
+
+ private:
+  static constexpr int per_word = is_packed ? 4 / sizeof(T) : 1;
+  using stored = std::conditional_t<is_packed, unsigned, T>;
+
+ public:
+  CUPOLA_DEVICE explicit lane_items(const T* round) {
+    gpu::load_array(stored_, reinterpret_cast<const stored*>(round + lane_id() * Items));
+  }
+
+  CUPOLA_DEVICE T operator[](int i) const {
+    if constexpr (is_packed) {
+      return static_cast<T>(static_cast<std::make_unsigned_t<std::conditional_t<sizeof(T) == 1, char, short>>>(
+          stored_.at[i / per_word] >> (i % per_word * 32 / per_word)));
+    } else {
+      return stored_.at[i];
+    }
+  }
+
+  CUPOLA_DEVICE const stored& word(int i) const { return stored_.at[i]; }
+
+ private:
+  raw_array<stored, Items / per_word> stored_;
+};
+
 /// Writes the first `size` items of a round to `out`.
 template <int Items, class T, class Output>
 CUPOLA_DEVICE void unstage(const T* staged, const Output& out, int size) {

@@ -86,6 +86,7 @@ class stretch<Key, tuple<Column...>, Result, LoadBytes, LaneBytes> {
 
   /// Whether some column is of run lengths.
   static constexpr bool counts = (... || Column::counts);
+  static constexpr bool has_no_values = (... && Column::counts);
   /// Whether some values may be looked up in a table, which wants the L1 cache.
   static constexpr bool gathers = (... || gpu::may_gather<typename Column::values_type>());
 
