@@ -141,14 +141,15 @@ TEMPLATE_LIST_TEST_CASE("minimum and maximum prefer a number to NaN, and rank -0
   struct example {
     float usual, odd, low, high;
   };
-  for (const example each : {example{NAN, 3, 3, 3},
-                             {3, NAN, 3, 3},
-                             {0.0F, -0.0F, -0.0F, 0.0F},
-                             {-0.0F, 0.0F, -0.0F, 0.0F},
-                             {-NAN, -infinity, -infinity, -infinity},
-                             {NAN, infinity, infinity, infinity},
-                             {-2, -3, -3, -2},
-                             {NAN, NAN, NAN, NAN}}) {
+  const example examples[] = {{NAN, 3, 3, 3},
+                              {3, NAN, 3, 3},
+                              {0.0F, -0.0F, -0.0F, 0.0F},
+                              {-0.0F, 0.0F, -0.0F, 0.0F},
+                              {-NAN, -infinity, -infinity, -infinity},
+                              {NAN, infinity, infinity, infinity},
+                              {-2, -3, -3, -2},
+                              {NAN, NAN, NAN, NAN}};
+  for (const example& each : examples) {
     for (const std::size_t length : {2U, 3U, 70U, 5000U}) {
       CAPTURE(each.usual, each.odd, length);
       constexpr std::size_t count = 70;

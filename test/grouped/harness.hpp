@@ -23,6 +23,7 @@
 #include <cstring>
 #include <functional>
 #include <tuple>
+#include <type_traits>
 #include <vector>
 
 namespace grouped_test {
@@ -75,11 +76,11 @@ class guarded {
   typename BackEnd::template array<unsigned char> bytes_;
 };
 
-template <class T>
-bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
-  if (a.size() != b.size()) return false;
+template <class A, class B>
+bool same_bits(const std::vector<A>& a, const std::vector<B>& b) {
+  if (!std::is_same_v<A, B> || a.size() != b.size()) return false;
   return a.empty() ||
-         std::memcmp(static_cast<const void*>(a.data()), b.data(), a.size() * sizeof(T)) == 0;
+         std::memcmp(static_cast<const void*>(a.data()), b.data(), a.size() * sizeof(A)) == 0;
 }
 
 // In the functions below, `seed` picks the alignment of each array.

@@ -36,14 +36,17 @@ std::vector<Out> scan(const std::vector<Key>& keys, const std::vector<Value>& va
   guarded<BackEnd, Key> keys_in(keys, seed);
   guarded<BackEnd, Value> values_in(values, seed >> 4);
   guarded<BackEnd, Out> out(values.size(), seed >> 8);
-  const auto into = [&](guarded<BackEnd, Out>& target) {
-    const Out* const end = call_scan<BackEnd>(keys_in.cbegin(), keys_in.cend(), values_in.cbegin(),
-                                              target.begin(), rest...);
-    REQUIRE((end == target.end()));
-    return target.read();
+  const auto into = [&](Out* first) {
+    const Out* const end =
+        call_scan<BackEnd>(keys_in.cbegin(), keys_in.cend(), values_in.cbegin(), first, rest...);
+    REQUIRE((end == first + values.size()));
   };
-  std::vector<Out> result = into(out);
-  if constexpr (std::is_same_v<Value, Out>) REQUIRE(same_bits(into(values_in), result));
+  into(out.begin());
+  std::vector<Out> result = out.read();
+  if (std::is_same_v<Value, Out>) {
+    into(reinterpret_cast<Out*>(values_in.begin()));
+    REQUIRE(same_bits(values_in.read(), result));
+  }
   return result;
 }
 
