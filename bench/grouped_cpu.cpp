@@ -183,7 +183,7 @@ class table {
       return std::size_t{0};
     };
     field.push_back(timer("read", size, read, written[2]));
-    const auto times = out_.row(label, field, std::chrono::milliseconds(4));
+    const auto times = out_.row(label, field, std::chrono::milliseconds(3));
     gains_.push_back(times[1] / times[0]);
     if (times.size() > 3) gains_over_seq_.push_back(times[2] / times[0]);
     require(written[0] == written[1] && std::memcmp(arrays_.out[0].as<char>(0),
