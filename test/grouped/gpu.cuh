@@ -23,14 +23,14 @@ struct on_the_gpu {
     return call(cudaStreamPerThread);
   }
 
-  /// A lane, a round, the largest lone tiles, and a batch of tiles.
+  /// A lane, a warp, one tile and two, and a batch of tiles.
   template <class Key, class Value>
   static std::vector<std::size_t> borders() {
     namespace detail = cupola::detail;
     using column = detail::column<Value, Value*, Value*, int, detail::no_init>;
-    using stretch = detail::gpu::stretch<Key, detail::tuple<column>, detail::gpu::round_sum_t, 48, 0>;
-    constexpr std::size_t round = stretch::round_size;
-    return {stretch::items, round, 8 * round, 16 * round, 33 * 8 * round};
+    using stretch = detail::gpu::stretch<Key, detail::tuple<column>, detail::gpu::local_sum_t, 224>;
+    constexpr std::size_t tile = detail::gpu::tile_shape<stretch, Value>::warps * stretch::size;
+    return {stretch::items, stretch::size, tile, 2 * tile, 33 * tile};
   }
 };
 

@@ -4,40 +4,37 @@
 
 #include <cupola/detail/compiler.hpp>
 
-#ifndef CUPOLA_LANE
-#define CUPOLA_LANE 224
-#endif
-#ifndef CUPOLA_SMALL
-#define CUPOLA_SMALL 48
-#endif
-#ifndef CUPOLA_SEG
-#define CUPOLA_SEG 80
-#endif
-#ifndef CUPOLA_BATCH
-#define CUPOLA_BATCH 8
-#endif
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
 struct tuning {
-  /// The shared memory of a tile. A tile holds its input while it waits for its predecessors, so
-  /// an SM should hold as much input as it can, in enough tiles that some are always loading.
-  int tile_bytes;
-  /// How far ahead a tile asks L2 for input, which keeps memory busy while tiles wait. It needs a
-  /// large L2 and Hopper's bulk prefetch.
-  int prefetch_bytes;
-  /// The warps that fill the largest card of the family. Smaller inputs get smaller tiles.
-  int warps;
-  int tile_warps, carveout, segment_bytes, segment_longest, small_warps, dense, mode, small_until; //KNOB
+  /// The threads that an SM holds, which bound what a kernel may ask for.
+  int resident_threads;
+  /// A tile holds its input in shared memory while it waits for its predecessors, so the tiles of
+  /// an SM should fill that memory. This many of the usual size do.
+  int resident_tiles;
+  /// A long input is faster in fewer and larger tiles, each of which has fewer to wait for. This
+  /// is their shared memory.
+  int large_tile_bytes;
+  /// The SMs of a large card of the family.
+  int multiprocessors;
 };
 
-/// `sm` is such as 90 for sm_90. Only Hopper's row is measured; the others follow from the
-/// architecture's shared memory and SMs.
-inline tuning knobs{44 << 10, 4 << 20, 4096, 8, -1, 32 << 10, 4096 << 10, 8, 2, 0, 4096}; //KNOB
-inline tuning tuning_for(int sm) {
-  return knobs;
+/// The shared memory of the usual tile, which every architecture gives without being asked.
+inline constexpr int tile_bytes = 44 << 10;
+
+/// `sm` is such as 90 for sm_90. Only Hopper's row is measured. The others follow from the
+/// architecture's published limits.
+CUPOLA_HOST_DEVICE constexpr tuning tuning_for(int sm) {
+  if (sm == 90 || sm == 100 || sm == 103) return {2048, 5, 74 << 10, 132};
+  if (sm == 70) return {2048, 2, tile_bytes, 80};
+  if (sm == 75) return {1024, 1, 62 << 10, 68};
+  if (sm == 80) return {2048, 3, 53 << 10, 108};
+  return {sm == 107 ? 1024 : 1536, 2, tile_bytes, 128};
 }
+
+inline int knobs[8] = {2, 200, 26, 0, 5}; //KNOB
 
 }  // namespace detail
 }  // namespace CUPOLA_ABI

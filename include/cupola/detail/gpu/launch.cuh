@@ -69,7 +69,6 @@ class tiled_launch {
       kernel.states.tiles = {reinterpret_cast<std::uint64_t*>(tiles), capacity_log2, tag};
       kernel.states.batches = {reinterpret_cast<std::uint64_t*>(batches), capacity_log2 - 4, tag};
     }
-    kernel.states.knob = knobs.mode; if (kernel.states.recent) kernel.states.knob |= 200 << 4; //KNOB
     for (std::uint64_t first = 0; first < tiles_; first += capacity) {
       kernel.states.first_tile = static_cast<unsigned>(first);
       gpu::launch(memory.stream(), kernel, (std::min)(capacity, tiles_ - first), warps * warp_size, shared_bytes);

@@ -8,6 +8,9 @@
 // tile reads two windows of up to 32 predecessors: the earlier tiles of its batch, and the earlier
 // batches of its stage with the end of the stage before. Which aggregates it joins, and in what
 // shape, depends on its place alone and never on timing, so float sums repeat.
+//
+// A batch's record comes one trip to memory after those of its tiles. So for the few most recent
+// batches, which would hold it up, a tile can read the tiles instead, a warp for each batch.
 
 #include <cupola/detail/gpu/aggregate.cuh>
 #include <cupola/detail/gpu/ring.cuh>
@@ -18,6 +21,13 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+
+/// How the tiles of a call wait for each other. All zeros will do.
+struct pacing {
+  unsigned resident_tiles;  ///< on an SM
+  unsigned recent_batches;  ///< whose tiles are read one by one
+  unsigned pause;           ///< between two polls, in nanoseconds
+};
 
 /// What the tiles of a call share, in scratch memory. `Count` holds the heads of a batch.
 template <class Count, class Sum>
@@ -33,19 +43,19 @@ struct tile_states {
   unsigned* tickets;
   tile_ring tiles;
   batch_ring batches;
-  int knob; unsigned recent; //KNOB
+  pacing pace;
 
   /// The number of this block's tile. Blocks may start in any order, but with tickets a tile waits
   /// only for tiles that are under way. The whole block calls this.
-  CUPOLA_DEVICE unsigned draw_tile(unsigned resident) const {
-    if (gridDim.x == 1 || (knob & 1)) return first_tile + blockIdx.x;
+  CUPOLA_DEVICE unsigned draw_tile() const {
+    if (gridDim.x == 1) return first_tile;
     __shared__ unsigned ticket;
     if (threadIdx.x == 0) {
       // Everything waits for the first tiles, so hold back each SM's later blocks a little: then
       // those tiles spread over all the SMs, instead of crowding into the quickest few.
       unsigned multiprocessors = 0;
       asm("mov.u32 %0, %%nsmid;" : "=r"(multiprocessors));
-      if (!(knob & 4) && blockIdx.x >= multiprocessors && blockIdx.x < resident * multiprocessors) {
+      if (blockIdx.x >= multiprocessors && blockIdx.x < pace.resident_tiles * multiprocessors) {
         __nanosleep(blockIdx.x / multiprocessors * 250);
       }
       ticket = ::atomicInc(tickets, gridDim.x - 1);  // wraps to 0 for the next launch
@@ -69,15 +79,16 @@ CUPOLA_DEVICE int warp_id() {
 }
 
 /// Takes each warp's aggregate, and returns its prefix. The first warp of all gets a tail that
-/// means nothing. All warps of the tile call this together, once.
-template <int MostWarps, class Count, class Sum, class Op>
+/// means nothing. All warps of the tile call this together, once, and each runs `meanwhile()`
+/// while it would be waiting.
+template <int MostWarps, class Count, class Sum, class Op, class Meanwhile>
 CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, Sum>& states,
                                                       const warp_place& at,
-                                                      const aggregate<Count, Sum>& mine, Op op) {
+                                                      const aggregate<Count, Sum>& mine, Op op, Meanwhile meanwhile) {
   using in_batch = aggregate<Count, Sum>;
   using in_input = aggregate<std::uint64_t, Sum>;
   using sizes = tile_states<Count, Sum>;
-  constexpr unsigned most_recent = sizeof(Sum) <= 64 ? 8 : 1;
+  constexpr unsigned most_recent = sizeof(Sum) <= 64 ? 4 : 1;
   struct shared_memory {
     in_batch before_warp[MostWarps + 1];  // from the start of the batch
     in_batch recent[most_recent];
@@ -92,7 +103,7 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
   const unsigned batch = at.tile / sizes::batch_tiles;
   const auto earlier_tiles = static_cast<int>(at.tile % sizes::batch_tiles);
   // The tiles of an earlier launch may be gone from the ring.
-  const auto recent_batches = static_cast<int>((::min)(batch - states.first_tile / sizes::batch_tiles, (::min)(states.recent, most_recent)));
+  const auto recent_batches = static_cast<int>((::min)(batch - states.first_tile / sizes::batch_tiles, (::min)(states.pace.recent_batches, most_recent)));
   const unsigned older_end = batch - static_cast<unsigned>(recent_batches);
   const int older_batches =
       static_cast<int>(older_end % sizes::stage_batches) + (older_end >= sizes::stage_batches ? 1 : 0);
@@ -110,7 +121,7 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
     const bool is_last = lane + 1 == at.warps;
     if (is_last && at.has_successor) states.tiles.publish(at.tile, up_to_warp);
     if (earlier_tiles != 0) {
-      const in_batch before_tile = states.tiles.join_window(at.tile, earlier_tiles, mine.tail, op, states.knob);
+      const in_batch before_tile = states.tiles.join_window(at.tile, earlier_tiles, mine.tail, op, states.pace.pause);
       up_to_warp = gpu::append(before_tile, up_to_warp, op);
       if (lane == 0) detail::construct(before_warp, before_tile);
     }
@@ -120,15 +131,16 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
     __syncwarp();
     if (lane < at.warps) detail::construct(before_warp + 1 + lane, up_to_warp);
   }
-  // Meanwhile the other warps, if there are any, take a window each.
+  meanwhile();
+  // The other warps, if there are any, take a window each.
 #pragma unroll 1
   for (int window = at.warp != 0 ? at.warp - 1 : at.warps == 1 ? 0 : recent_batches + 1; window <= recent_batches; window += (::max)(at.warps - 1, 1)) {
     if (window != recent_batches) {
       const unsigned end = (older_end + static_cast<unsigned>(window) + 1) * sizes::batch_tiles;
-      const in_batch found = states.tiles.join_window(end, sizes::batch_tiles, mine.tail, op, states.knob);
+      const in_batch found = states.tiles.join_window(end, sizes::batch_tiles, mine.tail, op, states.pace.pause);
       if (lane == 0) detail::construct(recent + window, found);
     } else if (older_batches != 0) {
-      const in_input found = states.batches.join_window(older_end, older_batches, mine.tail, op, states.knob);
+      const in_input found = states.batches.join_window(older_end, older_batches, mine.tail, op, states.pace.pause);
       if (lane == 0) detail::construct(&older, found);
     }
   }

@@ -40,7 +40,7 @@ struct walk_bands {
     if (layout.has_work()) {
       cursor.close(cursor.first, false, sums);
       std::uint64_t row = cursor.first;
-      constexpr int batch = sizeof(values) <= 16 ? CUPOLA_BATCH : 1;  // the loads that are under way together
+      constexpr int batch = sizeof(values) <= 16 ? 8 : 1;  // the loads that are under way together
 #pragma unroll 1
       for (; row + batch <= cursor.last; row += batch) add_rows<batch>(cursor, row, sums);
 #pragma unroll 1

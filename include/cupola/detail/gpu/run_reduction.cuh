@@ -14,133 +14,158 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// Each head of a stretch has a slot in shared memory, for its key and for the sums of the run that
-/// it ends. The slots are filled before the look-back, and leave side by side after it.
-template <class CountOut>
-struct write_runs {
-  template <class Column>
-  using result = round_sum_t<Column>;
+/// Gives each head of a stretch a slot in shared memory, for its key and for the sums of the run that
+/// it ends. The first slot lacks what came before the stretch.
+template <class Staged>
+class run_slots {
+ public:
+  using stretch_type = typename Staged::stretch_type;
+  using sums = typename Staged::sums;
+  using key = typename stretch_type::key_type;
 
-  CountOut count_out;
+  CUPOLA_DEVICE explicit run_slots(const Staged& mine) : mine_(mine) {
+    const int up_to_lane = detail::scan_warp(mine.heads.count(), [](int a, int b) { return a + b; });
+    slot_ = up_to_lane - mine.heads.count();
+    count_ = detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
+  }
 
-  /// Fills the slots of a round, and adds it to the aggregate of those before it.
-  template <class Job, class Stretch, class Keys, class Aggregate>
-  static CUPOLA_DEVICE void sum_up(Job& job, const Stretch& staged, int round, const Keys& keys, unsigned heads, Aggregate& so_far) {
-    const bool has_heads = __any_sync(whole_warp, heads != 0) != 0;
-    const unsigned slot = has_heads ? take_slots(heads, so_far.heads) : 0;
-    auto* const key_slots = staged.keys(0) + slot;
-    const auto keep_key = [&](int item, unsigned at) { detail::construct(key_slots + at, keys[item]); };
-    // The walk of a first column takes the keys along, since it tests the same bits.
-    if (Stretch::has_no_values && has_heads) {
-      __syncwarp();
-      unsigned at = 0;
-#pragma unroll
-      for (int i = 0; i < Stretch::items; ++i) {
-        if ((heads >> i & 1) != 0) keep_key(i, at++);
-      }
-    }
-    so_far.tail = gpu::make_each<decltype(job.columns)>([&](auto i) {
-      auto& column = gpu::at(job.columns, i);
-      using column_type = std::decay_t<decltype(column)>;
-      const auto& carry = gpu::at(so_far.tail, i);
-      using sum = typename column_type::sum_type;
-      if constexpr (column_type::counts) {
-        return has_heads ? gpu::as_sum<sum>(Stretch::round_size - gpu::last_head<Stretch::items>(heads))
-                         : gpu::join(column.op, carry, gpu::as_sum<sum>(int{Stretch::round_size}));
+  CUPOLA_DEVICE int count() const { return count_; }
+
+  /// Returns the tail of the stretch.
+  CUPOLA_DEVICE sums fill_sums() const {
+    return gpu::make_each<sums>([&](auto i) {
+      using sum = typename stretch_type::template column_at<decltype(i)>::sum_type;
+      if constexpr (stretch_type::counts) {
+        const int last = mine_.heads.bits != 0 ? lane_id() * items + mine_.heads.last() : 0;
+        return gpu::as_sum<sum>(stretch_type::size - detail::max_warp(last));
       } else {
-        return gpu::as_sum<sum>(gpu::sum_into_slots(staged.template values_of_lane<round_sum_t>(i, round), heads, column.op, round != 0,
-                                                    gpu::as_sum<result<column_type>>(carry), staged.results(i, 0) + slot, [&](int item, unsigned at) {
-                                                      if (decltype(i)::value == 0) keep_key(item, at);
-                                                    }));
+        return gpu::as_sum<sum>(fill_column(mine_.stretch.results(i) + slot_, i));
       }
     });
   }
 
-  template <class Job, class Stretch, class Sums>
-  CUPOLA_DEVICE void write(Job& job, const Stretch& staged, const stretch_of_runs<Sums>& mine) const {
-    using key = typename Stretch::key_type;
-    gpu::check_writes<key>(job.keys_out);
-    gpu::check_writes<std::uint64_t>(count_out);
-    if (mine.own.heads == 0 && !mine.ends_input) return;
+  CUPOLA_DEVICE void fill_keys() const {
+    if (count_ == 0) return;
+    const lane_items<key, items> keys(mine_.stretch.keys());
+    __syncwarp();
+    key* next = mine_.stretch.keys() + slot_;
+    mine_.heads.for_each_item([&](int i, bool is_head) {
+      if (is_head) detail::construct(next++, keys[i]);
+    });
+  }
 
-    // The first place past the end of the input ends the last run, but begins none.
-    const int padding = mine.ends_input ? Stretch::round_size - 1 - (mine.size - 1) % Stretch::round_size : 0;
-    const int begun = static_cast<int>(mine.own.heads) - padding;
-    const int ended = begun + (padding != 0 ? 1 : 0);
-    const std::uint64_t runs = mine.prefix.heads;
-    const auto keys_out = detail::advanced(job.keys_out, runs);
-    auto columns = gpu::with_outputs_at(job.columns, runs);
-    join_columns<decltype(job.columns)> op{job.columns};
-    const auto write_key = [&](int slot) { detail::write(detail::advanced(keys_out, slot), key(staged.keys(0)[slot])); };
+  /// Run lengths are differences of these, which take the room of the keys.
+  CUPOLA_DEVICE void fill_places() const {
+    __syncwarp();
+    std::uint16_t* next = places() + slot_;
+#pragma unroll
+    for (int part = 0; part < items; part += 32) {
+      for (auto left = static_cast<unsigned>(mine_.heads.bits >> part); left != 0; left &= left - 1) {
+        *next++ = static_cast<std::uint16_t>(lane_id() * items + part + __ffs(static_cast<int>(left)) - 1);
+      }
+    }
+    __syncwarp();
+  }
 
-    if constexpr (Stretch::counts) {
-      for_each_slot(begun, write_key);
-      list_places(staged, mine.size);
-      for_each_slot(ended - 1, [&](int slot) { gpu::write_results(columns, slot, sums_in<Sums>(staged, slot + 1)); });
+  CUPOLA_DEVICE key key_in(int slot) const { return mine_.stretch.keys()[slot]; }
+
+  CUPOLA_DEVICE sums sums_in(int slot) const {
+    if constexpr (stretch_type::counts) {
+      using sum = std::decay_t<decltype(detail::get<0>(std::declval<sums>()))>;
+      return {{{gpu::as_sum<sum>(places()[slot] - (slot != 0 ? places()[slot - 1] : 0))}}};
     } else {
-      for_each_slot(ended - 1, [&](int slot) {
-        const Sums sums = sums_in<Sums>(staged, slot + 1);
-        write_key(slot);
-        gpu::write_results(columns, slot, sums);
-      });
+      return mine_.stretch.sums_at(slot);
     }
-    if (lane_id() != 0) return;
-    if (!Stretch::counts && begun != 0 && padding == 0) write_key(begun - 1);
-
-    // The first head ends the run that reaches into the stretch.
-    if (ended != 0 && runs != 0) {
-      const bool has_lead = (staged.heads(0) & 1) == 0;
-      gpu::write_results(job.columns, runs - 1, has_lead ? op(mine.prefix.tail, sums_in<Sums>(staged, 0)) : mine.prefix.tail);
-    }
-    if (!mine.ends_input) return;
-    const std::uint64_t total = runs + static_cast<unsigned>(begun);
-    if (padding == 0) gpu::write_results(job.columns, total - 1, gpu::append(mine.prefix, mine.own, op).tail);
-    detail::write(count_out, std::uint64_t{total});
   }
 
  private:
-  /// Returns this lane's first slot in a round, given the `count` before the round, and updates that.
-  static CUPOLA_DEVICE unsigned take_slots(unsigned heads, unsigned& count) {
-    const auto mine = static_cast<unsigned>(__popc(heads));
-    const unsigned end = count + detail::scan_warp(mine, [](unsigned a, unsigned b) { return a + b; });
-    count = detail::shuffle(whole_warp, end, warp_size - 1);
-    return end - mine;
-  }
+  static constexpr int items = stretch_type::items;
 
-  template <class Visit>
-  static CUPOLA_DEVICE void for_each_slot(int count, Visit visit) {
-#pragma unroll 2
-    for (int slot = lane_id(); slot < count; slot += warp_size) visit(slot);
-  }
+  CUPOLA_DEVICE std::uint16_t* places() const { return reinterpret_cast<std::uint16_t*>(mine_.stretch.keys()); }
 
-  template <class Stretch>
-  static CUPOLA_DEVICE void list_places(const Stretch& staged, int size) {
-    __syncwarp();
-    unsigned count = 0;
-    Stretch::for_each_round(size, [&](int round, int /*size*/) {
-      unsigned heads = staged.heads(round);
-      std::uint16_t* next = staged.places() + take_slots(heads, count) + __popc(heads);
-      const int first = round * Stretch::round_size + lane_id() * Stretch::items;
-      while (heads != 0) {
-        const int last = detail::highest_bit(heads);
-        *--next = static_cast<std::uint16_t>(first + last);
-        heads ^= 1U << last;
-      }
-    });
-    __syncwarp();
-  }
-
-  template <class Sums, class Stretch>
-  static CUPOLA_DEVICE Sums sums_in(const Stretch& staged, int slot) {
-    if constexpr (Stretch::counts) {
-      const int length = staged.places()[slot] - (slot != 0 ? staged.places()[slot - 1] : 0);
-      return gpu::make_each<Sums>([&](auto i) {
-        return gpu::as_sum<std::decay_t<decltype(gpu::at(std::declval<Sums&>(), i))>>(length);
-      });
-    } else {
-      return staged.sums_at(slot);
+  template <class Sum, class Index>
+  CUPOLA_DEVICE Sum fill_column(Sum* slots, Index index) const {
+    auto& op = gpu::at(mine_.job.columns, index).op;
+    Sum* next = slots + (mine_.heads.at_start() ? 1 : 0);
+    const Sum up_to_lane = mine_.stretch.template values_of_lane<Sum>(index).scan(
+        mine_.heads, op, [&](int /*i*/, bool is_head, const Sum& before, const Sum& /*after*/) {
+          if (is_head) detail::construct(next++, before);
+        });
+    // The sum that the lane's first head ends still lacks what came before the lane.
+    const Sum before = detail::shuffle_up(up_to_lane, 1);
+    if (mine_.heads.bits != 0 && lane_id() != 0) {
+      detail::construct(slots, mine_.heads.at_start() ? before : gpu::join(op, before, Sum(*slots)));
     }
+    return detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
   }
+
+  const Staged& mine_;
+  int slot_;  // this lane's first
+  int count_;
+};
+
+template <class CountOut>
+struct write_runs {
+  template <class Column>
+  using result = local_sum_t<Column>;
+
+  CountOut count_out;
+
+  template <class Staged>
+  struct pass {
+    using stretch_type = typename Staged::stretch_type;
+    using sums = typename Staged::sums;
+
+    const write_runs& output;
+    const Staged& mine;
+    run_slots<Staged> slots{mine};
+    aggregate<unsigned, sums> own{static_cast<unsigned>(slots.count()), slots.fill_sums()};
+
+    CUPOLA_DEVICE aggregate<unsigned, sums> sum_up() const { return own; }
+    CUPOLA_DEVICE void meanwhile() const { slots.fill_keys(); }
+
+    CUPOLA_DEVICE void write(const aggregate<std::uint64_t, sums>& prefix) const {
+      gpu::check_writes<typename stretch_type::key_type>(mine.job.keys_out);
+      gpu::check_writes<std::uint64_t>(output.count_out);
+      if (own.heads == 0 && !mine.ends_input) return;
+
+      // The first place past the end of the input ends the last run, but begins none.
+      const bool is_padded = mine.size != stretch_type::size;
+      const int begun = slots.count() - (stretch_type::size - mine.size);
+      const int ended = begun + (is_padded ? 1 : 0);
+      const auto keys_out = detail::advanced(mine.job.keys_out, prefix.heads);
+      auto columns = gpu::with_outputs_at(mine.job.columns, prefix.heads);
+      const auto write_key = [&](int slot) { detail::write(detail::advanced(keys_out, slot), slots.key_in(slot)); };
+      if constexpr (stretch_type::counts) {
+        for_each_slot(begun, write_key);
+        slots.fill_places();
+        for_each_slot(ended - 1, [&](int slot) { gpu::write_results(columns, slot, slots.sums_in(slot + 1)); });
+      } else {
+        for_each_slot(begun, [&](int slot) {
+          const sums results = slots.sums_in((::min)(slot + 1, ended - 1));
+          write_key(slot);
+          if (slot + 1 < ended) gpu::write_results(columns, slot, results);
+        });
+      }
+      if (lane_id() != 0) return;
+
+      // The first head ends the run that reaches into the stretch.
+      join_columns<decltype(mine.job.columns)> op{mine.job.columns};
+      if (ended != 0 && prefix.heads != 0) {
+        gpu::write_results(mine.job.columns, prefix.heads - 1, mine.heads.at_start() ? prefix.tail : op(prefix.tail, slots.sums_in(0)));
+      }
+      if (!mine.ends_input) return;
+      const std::uint64_t runs = prefix.heads + static_cast<unsigned>(begun);
+      if (!is_padded) gpu::write_results(mine.job.columns, runs - 1, gpu::append(prefix, own, op).tail);
+      detail::write(output.count_out, std::uint64_t{runs});
+    }
+
+    template <class Visit>
+    static CUPOLA_DEVICE void for_each_slot(int count, Visit visit) {
+#pragma unroll 1
+      for (int slot = lane_id(); slot < count; slot += warp_size) visit(slot);
+    }
+  };
 };
 
 template <class Runs, class Columns, class KeysOut>

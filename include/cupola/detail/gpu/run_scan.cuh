@@ -15,71 +15,57 @@ namespace detail::gpu {
 
 struct write_running_sums {
   /// Numbers are converted before they are staged, so that they can leave in whole pieces.
-  template <class Column, class Out = typename Column::out_type>
-  using stored = std::conditional_t<stores_numbers<Out>, value_t<Out>, typename Column::sum_type>;
   template <class Column>
-  using result = stored<Column>;
+  using result = std::conditional_t<stores_numbers<typename Column::out_type>, value_t<typename Column::out_type>, typename Column::sum_type>;
 
-  template <class Column>
-  using sum_of = typename Column::sum_type;
-
-  /// Adds a round to the aggregate of those before it.
-  template <class Job, class Stretch, class Keys, class Aggregate>
-  static CUPOLA_DEVICE void sum_up(Job& job, const Stretch& staged, int round, const Keys& /*keys*/, unsigned heads, Aggregate& so_far) {
-    const Aggregate next{
-        detail::sum_warp(static_cast<unsigned>(__popc(heads))), gpu::make_each<decltype(job.columns)>([&](auto i) {
-          const auto values = staged.template values_of_lane<sum_of>(i, round);
-          return detail::shuffle(whole_warp, values.tail_up_to_lane(heads, gpu::at(job.columns, i).op), warp_size - 1);
-        })};
-    join_columns<decltype(job.columns)> op{job.columns};
-    so_far = round == 0 ? next : gpu::append(so_far, next, op);
-  }
-
-  template <class Job, class Stretch, class Sums>
-  CUPOLA_DEVICE void write(Job& job, const Stretch& staged, const stretch_of_runs<Sums>& mine) const {
-    constexpr int items = Stretch::items;
-    constexpr int round_size = Stretch::round_size;
-    const std::integral_constant<std::size_t, 0> only;
-    auto& column = gpu::at(job.columns, only);
-    using column_type = std::decay_t<decltype(column)>;
+  template <class Staged>
+  struct pass {
+    using only = std::integral_constant<std::size_t, 0>;
+    using column_type = typename Staged::stretch_type::template column_at<only>;
     using sum = typename column_type::sum_type;
-    using written = result<column_type>;
-    gpu::check_writes<sum>(column.out);
+    using sums = typename Staged::sums;
+    static constexpr int items = Staged::stretch_type::items;
 
-    sum carry = gpu::at(mine.prefix.tail, only);
-    Stretch::for_each_round(mine.size, [&](int round, int size) {
-      const unsigned heads = staged.heads(round);
-      const unsigned with_heads = __ballot_sync(whole_warp, heads != 0);
-      const auto values = staged.template values_of_lane<sum_of>(only, round);
+    const write_running_sums& output;
+    const Staged& mine;
+    sum up_to_lane = maybe<sum>::none().sum;
 
-      // What comes before the lane.
-      sum before = detail::shuffle_up(
-          values.tail_up_to_lane(heads, column.op), 1);
-      if ((with_heads & lanes_below()) == 0) {
-        before = lane_id() == 0 ? carry : gpu::join(column.op, carry, before);
-      }
+    CUPOLA_DEVICE aggregate<unsigned, sums> sum_up() {
+      up_to_lane = values().scan(mine.heads, column().op, [](auto... /*unused*/) {});
+      return {mine.heads.lanes() != 0 ? 1U : 0U, {{{detail::shuffle(whole_warp, up_to_lane, warp_size - 1)}}}};
+    }
 
-      raw_array<written, items> results;
-      const sum first = (heads & 1) != 0 ? values.first() : gpu::join(column.op, before, values.first());
-      const sum last = values.walk(first, heads, column.op, [&](int i, const sum& after) {
+    CUPOLA_DEVICE void meanwhile() const {}
+
+    CUPOLA_DEVICE void write(const aggregate<std::uint64_t, sums>& prefix) {
+      gpu::check_writes<sum>(column().out);
+      const sum& carry = gpu::at(prefix.tail, only{});
+      sum before = detail::shuffle_up(up_to_lane, 1);
+      if ((mine.heads.lanes() & lanes_below()) == 0) before = lane_id() == 0 ? carry : gpu::join(column().op, carry, before);
+
+      raw_array<result<column_type>, items> results;
+      const auto keep = [&](int i, [[maybe_unused]] bool is_head, [[maybe_unused]] const sum& without, [[maybe_unused]] const sum& with) {
         if constexpr (column_type::has_init) {
-          const bool is_head = (heads >> i & 1) != 0;
-          results.put(i, gpu::as_sum<written>(is_head ? column.init : gpu::join(column.op, column.init, before)));
-          before = after;
+          results.put(i, gpu::as_sum<result<column_type>>(is_head ? column().init : gpu::join(column().op, column().init, without)));
         } else {
-          results.put(i, gpu::as_sum<written>(after));
+          results.put(i, gpu::as_sum<result<column_type>>(with));
         }
-      });
-      carry = detail::shuffle(whole_warp, last, warp_size - 1);
+      };
+      const auto of_lane = values();
+      const sum first = mine.heads.at_start() ? of_lane.first() : gpu::join(column().op, before, of_lane.first());
+      keep(0, mine.heads.at_start(), before, first);
+      of_lane.walk(first, mine.heads, column().op, keep);
 
+      auto* const staged = mine.stretch.results(only{});
       __syncwarp();
-      gpu::store_array(staged.results(only, round) + lane_id() * items, results);
+      gpu::store_array(staged + lane_id() * items, results);
       __syncwarp();
-      gpu::unstage<items>(staged.results(only, round),
-                          detail::advanced(column.out, mine.first + static_cast<unsigned>(round * round_size)),
-                          size);
-    });
-  }
+      gpu::unstage<items>(staged, detail::advanced(column().out, mine.first), mine.size);
+    }
+
+    CUPOLA_DEVICE column_type& column() const { return gpu::at(mine.job.columns, only{}); }
+    CUPOLA_DEVICE auto values() const { return mine.stretch.template values_of_lane<sum>(only{}); }
+  };
 };
 
 template <class Runs, class Columns>

@@ -23,13 +23,13 @@ namespace detail::gpu {
 /// Closing a segment takes about as long as summing this many values.
 inline constexpr unsigned closing_cost = 4;
 
-/// A warp's walk along its part of the merge path.
+/// A warp's walk along its part of the merge path, in rounds of one stretch.
 template <class Job>
 class segment_walk {
  public:
   using columns = decltype(Job::columns);
   using sums = maybe<sums_t<columns>>;
-  using stretch_type = stretch<void, columns, round_sum_t, CUPOLA_SEG, 112>;
+  using stretch_type = stretch<void, columns, local_sum_t, (columns::size > 1 ? 200 : 100)>;
   using path_type = merge_path<decltype(Job::groups)>;
 
   CUPOLA_DEVICE segment_walk(Job& job, const path_type& path, int warp, std::uint64_t part)
@@ -49,23 +49,18 @@ class segment_walk {
 
   /// Writes the result of every segment that the part closes, but for the first.
   CUPOLA_DEVICE void run() {
-    constexpr int most = stretch_type::size;
     std::uint64_t first = begin_.item / 16 * 16;  // keeps the copies aligned
     int skipped = static_cast<int>(begin_.item - first);
     clear_flags();
     peek();
     do {
-      const int size = end_.item - first < most ? static_cast<int>(end_.item - first) : most;
-      staged_.start_staging(job_.columns, first, size);
-      int round = 0;
-      do {
-        const int round_items = stretch_type::size_of(round, size);
-        const int closing = mark_ends(first, round_items);
-        if (round == 0) staged_.finish_staging(job_.columns, size);
-        sum_round(round, static_cast<unsigned>(first), skipped, round_items, closing);
-        first += static_cast<unsigned>(round_items);
-        skipped = 0;
-      } while (++round < stretch_type::rounds && round * round_size < size);
+      const int size = end_.item - first < round_size ? static_cast<int>(end_.item - first) : round_size;
+      if (size != 0) staged_.start_staging(job_.columns, first, size);
+      const int closing = mark_ends(first, size);
+      staged_.finish_staging(size);
+      sum_round(static_cast<unsigned>(first), skipped, size, closing);
+      first += static_cast<unsigned>(size);
+      skipped = 0;
     } while (first != end_.item);
   }
 
@@ -85,11 +80,11 @@ class segment_walk {
   using offset_type = typename path_type::offset_type;
 
   static constexpr int items = stretch_type::items;
-  static constexpr int round_size = stretch_type::round_size;
+  static constexpr int round_size = stretch_type::size;
   static constexpr int unrolled = 4;  // the loads of offsets that a lane has under way
 
   CUPOLA_DEVICE void clear_flags() const {
-    pieces<items>{}.store(staged_.flags() + lane_id() * items);
+    pieces<items>{}.store(staged_.keys() + lane_id() * items);
     __syncwarp();
   }
 
@@ -112,7 +107,7 @@ class segment_walk {
       for (int i = 0; i < unrolled; ++i) {
         const bool closes = ends[i] <= last;
         const unsigned place = static_cast<unsigned>(ends[i]) - static_cast<unsigned>(first);
-        if (closes && place < static_cast<unsigned>(size)) staged_.flags()[place] = 1;
+        if (closes && place < static_cast<unsigned>(size)) staged_.keys()[place] = 1;
         const unsigned lanes = __ballot_sync(whole_warp, closes);
         count += __popc(lanes);
         more = lanes == whole_warp && count < left_;
@@ -121,36 +116,51 @@ class segment_walk {
     return first + static_cast<unsigned>(size) == end_.item ? left_ : (::min)(count, left_);
   }
 
-  CUPOLA_DEVICE unsigned take_flags() const {
+  CUPOLA_DEVICE lane_heads<items> take_flags() const {
     __syncwarp();
     pieces<items> mine;
-    mine.load(staged_.flags() + lane_id() * items);
+    mine.load(staged_.keys() + lane_id() * items);
     clear_flags();
     unsigned words[(items + 3) / 4] = {};
     ::memcpy(words, mine.at, items);
-    unsigned heads = 0;
+    lane_heads<items> heads;
 #pragma unroll
-    for (int i = 0; i < items; i += 4) heads |= __dp4a(words[i / 4], 0x08040201U, 0U) << i;
+    for (int i = 0; i < items; i += 4) heads.bits |= decltype(heads.bits){__dp4a(words[i / 4], 0x08040201U, 0U)} << i;
     return heads;
+  }
+
+  /// For each head at a place `p > 0`, and for the round's end, leaves in `sums[p - 1]` the sum from
+  /// the head before it, or from the round's start.
+  template <class Sum, class Index>
+  CUPOLA_DEVICE void sum_between_heads(const lane_heads<items>& heads, Index index, Sum* sums_of_warp) const {
+    auto& join = gpu::at(job_.columns, index).op;
+    Sum* const mine = sums_of_warp + lane_id() * items;
+    const Sum up_to_lane = staged_.template values_of_lane<Sum>(index).scan(
+        heads, join, [&](int i, bool is_head, const Sum& before, const Sum& /*after*/) {
+          if (is_head) detail::construct(mine + i - 1, before);
+        });
+    detail::construct(mine + items - 1, up_to_lane);
+    // The sum that the lane's first head ends still lacks what came before the lane.
+    const Sum before = detail::shuffle_up(up_to_lane, 1);
+    if (const int first = heads.first(); first > 0 && lane_id() != 0) {
+      detail::construct(mine + first - 1, gpu::join(join, before, Sum(mine[first - 1])));
+    }
   }
 
   /// `first` is the low half of the round's first item. Its places before `skipped` and from `size`
   /// on are not the part's.
-  CUPOLA_DEVICE void sum_round(int round, unsigned first, int skipped, int size, int closing) {
-    unsigned heads = closing != 0 ? take_flags() : 0;
-    if (skipped != 0) heads |= gpu::items_before<items>(skipped + 1);
-    if (size != round_size) heads |= gpu::items_from<items>(size);
-    if (size > skipped) {
-      stretch_type::for_each_input(job_.columns, [&](auto i, auto& column) {
-        gpu::sum_between_heads(staged_.template values_of_lane<round_sum_t>(i, round), heads, column.op, staged_.results(i, round));
-      });
-    }
+  CUPOLA_DEVICE void sum_round(unsigned first, int skipped, int size, int closing) {
+    lane_heads<items> heads = closing != 0 ? take_flags() : lane_heads<items>{};
+    if (skipped != 0) heads.bits |= heads.before(skipped + 1);
+    if (size != round_size) heads.add_from(size);
+    if (size > skipped) gpu::visit_each<columns>([&](auto i) { sum_between_heads(heads, i, staged_.results(i)); });
+    __syncwarp();
 
     const auto place_of = [&](offset_type offset) {
       return (::min)((::max)(static_cast<int>(static_cast<unsigned>(offset) - first), skipped), size);
     };
     const auto sums_of = [&](int from, int to) {
-      return from < to ? sums{staged_.sums_at(round * round_size + to - 1), 1} : sums::none();
+      return from < to ? sums{staged_.sums_at(to - 1), 1} : sums::none();
     };
     open_ = op()(open_, sums_of(skipped, closing != 0 ? place_of(next_end_) : size));
     if (closing == 0) return __syncwarp();
@@ -199,9 +209,10 @@ class segment_walk {
 template <class Job, class CountOut>
 struct segments_kernel {
   using walk = segment_walk<Job>;
-  using limits = block_limits<typename walk::stretch_type, typename walk::sums>;
-  static constexpr int threads = limits::warps * warp_size;
-  static constexpr int resident = limits::resident;
+  using shape = tile_shape<typename walk::stretch_type, typename walk::sums>;
+  static constexpr int most_warps = 2 * shape::warps;  // of a lone tile
+  static constexpr int threads = most_warps * warp_size;
+  static constexpr int resident = (std::min)(shape::resident, 2);
 
   Job job;
   CountOut bad_out;
@@ -211,14 +222,14 @@ struct segments_kernel {
 
   CUPOLA_DEVICE void operator()() {
     const typename walk::path_type path(job.groups, parts, closing_cost);
-    const unsigned tile = states.draw_tile(0);
+    const unsigned tile = states.draw_tile();
     const unsigned warps = blockDim.x / warp_size;
     const warp_place at{tile, tile + 1 != tiles, gpu::warp_id(), static_cast<int>(warps)};
     walk part(job, path, at.warp, tile * warps + static_cast<unsigned>(at.warp));
     part.run();
 
     const auto mine = part.summary();
-    const auto prefix = gpu::look_back<limits::warps>(states, at, mine, part.op());
+    const auto prefix = gpu::look_back<most_warps>(states, at, mine, part.op(), [] {});
     part.finish(prefix.tail);
     if (!at.has_successor && threadIdx.x + 1 == blockDim.x) {
       gpu::check_writes<std::uint64_t>(bad_out);
@@ -232,18 +243,20 @@ template <class Job, class CountOut>
 class segments_plan {
   using kernel = segments_kernel<Job, CountOut>;
   using stretch_type = typename kernel::walk::stretch_type;
-  using limits = typename kernel::limits;
+  using shape = typename kernel::shape;
 
  public:
   explicit segments_plan(const decltype(Job::groups)& groups) {
     const std::size_t rounds = rounds_of(groups);
-    warps_ = static_cast<int>((std::min<std::size_t>)(rounds, limits::warps));
-    if (rounds <= 2 * std::size_t{limits::warps}) return;  // a lone tile waits for nobody
-    const tuning tuned = gpu::current_tuning();
-    warps_ = (std::min)(8, limits::warps);
-    // Enough parts to fill the GPU, and more only where they would be too long.
-    const std::size_t parts = (std::min)(rounds, (std::max)(static_cast<std::size_t>(tuned.warps), (groups.items + groups.count) / static_cast<std::size_t>(tuned.segment_longest)));
-    tiles_ = gpu::divide_up(parts, static_cast<std::size_t>(warps_));
+    // A lone tile waits for nobody, which is worth a second round.
+    constexpr std::size_t most_warps = std::clamp(tile_bytes / shape::warp_bytes, 1, kernel::most_warps);
+    warps_ = static_cast<int>((std::min)(rounds, most_warps));
+    if (rounds <= 2 * most_warps) return;
+    // Enough parts to fill the GPU, and more only where they would be very long.
+    const auto filling = static_cast<std::size_t>(gpu::current_tuning().multiprocessors) * 32;
+    const std::size_t parts = (std::min)(rounds, (std::max)(filling, rounds >> 14));
+    warps_ = shape::warps;
+    tiles_ = gpu::divide_up(parts, shape::warps);
   }
 
   /// Enough for any input of up to this size, on any GPU.
@@ -261,7 +274,7 @@ class segments_plan {
  private:
   /// A part may start up to 15 places into its first round, and its length is rounded up by 16.
   static std::size_t rounds_of(const decltype(Job::groups)& groups) {
-    return gpu::divide_up(groups.items + closing_cost * groups.count, (std::max)(stretch_type::round_size - 2 * 16, 32));
+    return gpu::divide_up(groups.items + closing_cost * groups.count, (std::max)(stretch_type::size - 2 * 16, 32));
   }
 
   std::size_t tiles_ = 1;

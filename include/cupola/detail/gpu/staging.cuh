@@ -1,8 +1,7 @@
 #pragma once
 
 // Moves a warp's stretch of items between global and shared memory. It travels in the order that
-// suits global memory. In shared memory it is worked on in rounds, in each of which a lane has
-// `Items` consecutive items.
+// suits global memory. In shared memory each lane has `Items` consecutive items.
 
 #include <cupola/detail/gpu/user_code.cuh>
 #include <cupola/detail/warp.cuh>
@@ -30,7 +29,7 @@ CUPOLA_DEVICE void start_copy(Piece* shared, const Piece* global) {
 #endif
 }
 
-/// Calls `visit(row)` for each 16-byte piece `lane + row` of a round that is this lane's to copy.
+/// Calls `visit(row)` for each 16-byte piece `lane + row` of a stretch that is this lane's to copy.
 template <int LaneBytes, class Visit>
 CUPOLA_DEVICE void for_each_piece(Visit visit) {
   constexpr int count = warp_size * LaneBytes / 16;
@@ -40,29 +39,31 @@ CUPOLA_DEVICE void for_each_piece(Visit visit) {
   }
 }
 
-/// Starts to copy a round of `size` items of `input`, from `first` on.
+/// Starts to copy a stretch of `size` items of `input`, from `first` on.
 template <int Items, class T, class Input>
 CUPOLA_DEVICE void start_staging(T* staged, const Input& input, std::uint64_t first, int size) {
-  const Input round = input + static_cast<difference_t<Input>>(first);
+  const Input from = input + static_cast<difference_t<Input>>(first);
   const int lane = lane_id();
   if constexpr (std::is_pointer_v<Input>) {
     const int bytes = size * int{sizeof(T)};
-    const auto address = reinterpret_cast<std::uintptr_t>(round);
+    const auto address = reinterpret_cast<std::uintptr_t>(from);
     const auto copy_from = [&](int byte) {
       if (byte + lane >= bytes) return;
-      reinterpret_cast<char*>(staged)[byte + lane] = reinterpret_cast<const char*>(round)[byte + lane];
+      reinterpret_cast<char*>(staged)[byte + lane] = reinterpret_cast<const char*>(from)[byte + lane];
     };
     if (address % 16 == 0) {
-      gpu::for_each_piece<Items * sizeof(T)>([&](int row) {
-        if (row >= (bytes >> 4) - lane) return;
-        gpu::start_copy(reinterpret_cast<uint4*>(staged) + lane + row, reinterpret_cast<const uint4*>(round) + lane + row);
-      });
+      const auto copy_piece = [&](int row) {
+        gpu::start_copy(reinterpret_cast<uint4*>(staged) + lane + row, reinterpret_cast<const uint4*>(from) + lane + row);
+      };
+      if (size == warp_size * Items) return gpu::for_each_piece<Items * sizeof(T)>(copy_piece);
+#pragma unroll 1
+      for (int row = 0; row + lane < bytes >> 4; row += warp_size) copy_piece(row);
       return copy_from(bytes & ~15);
     }
     if (alignof(T) >= 4 || address % 4 == 0) {
-#pragma unroll 4
+#pragma unroll 1
       for (int i = lane; i < bytes >> 2; i += warp_size) {
-        gpu::start_copy(reinterpret_cast<unsigned*>(staged) + i, reinterpret_cast<const unsigned*>(round) + i);
+        gpu::start_copy(reinterpret_cast<unsigned*>(staged) + i, reinterpret_cast<const unsigned*>(from) + i);
       }
       return copy_from(bytes & ~3);
     }
@@ -74,7 +75,7 @@ CUPOLA_DEVICE void start_staging(T* staged, const Input& input, std::uint64_t fi
     raw_array<T, batch> items;
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
-      items.put(i, gpu::read(round, static_cast<unsigned>((::min)(start + i * warp_size, size - 1))));
+      items.put(i, gpu::read(from, static_cast<unsigned>((::min)(start + i * warp_size, size - 1))));
     }
 #pragma unroll
     for (int i = 0; i < batch; ++i) detail::construct(staged + start + i * warp_size, items.at[i]);
@@ -89,11 +90,12 @@ CUPOLA_DEVICE void finish_staging() {
   __syncwarp();
 }
 
-/// Fills up a round of `size` items with repeats of a real item, so that user's code meets no other.
+/// Fills up a stretch of `size` items with repeats of a real one, so that user's code meets no other.
 template <int Items, class T>
-CUPOLA_DEVICE void pad_round(T* staged, int size) {
+CUPOLA_DEVICE void pad(T* staged, int size) {
+  if (size == warp_size * Items || size == 0) return;
   const T last = staged[size - 1];
-#pragma unroll 1
+#pragma unroll 4
   for (int i = size + lane_id(); i < warp_size * Items; i += warp_size) detail::construct(staged + i, last);
   __syncwarp();
 }
@@ -134,7 +136,7 @@ CUPOLA_DEVICE void store_array(T* to, const raw_array<T, Items>& items) {
   copy.store(to);
 }
 
-/// A lane's items of a round, in registers.
+/// A lane's items of a stretch, in registers.
 template <class T, int Items>
 class lane_items {
  public:
@@ -146,8 +148,8 @@ class lane_items {
   using stored = std::conditional_t<is_packed, unsigned, T>;
 
  public:
-  CUPOLA_DEVICE explicit lane_items(const T* round) {
-    gpu::load_array(stored_, reinterpret_cast<const stored*>(round + lane_id() * Items));
+  CUPOLA_DEVICE explicit lane_items(const T* staged) {
+    gpu::load_array(stored_, reinterpret_cast<const stored*>(staged + lane_id() * Items));
   }
 
   CUPOLA_DEVICE T operator[](int i) const {
@@ -165,7 +167,7 @@ class lane_items {
   raw_array<stored, Items / per_word> stored_;
 };
 
-/// Writes the first `size` items of a round to `out`.
+/// Writes the first `size` items of a stretch to `out`.
 template <int Items, class T, class Output>
 CUPOLA_DEVICE void unstage(const T* staged, const Output& out, int size) {
   if constexpr (std::is_same_v<Output, T*> && is_number<T>) {
