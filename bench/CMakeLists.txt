@@ -19,6 +19,9 @@ add_executable(bench_grouped_cpu grouped_cpu.cpp)
 target_link_libraries(bench_grouped_cpu PRIVATE cupola::tbb toolkit_headers)
 target_compile_definitions(bench_grouped_cpu PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_TBB)
 
+add_executable(bench_index_cpu index_cpu.cpp)
+target_link_libraries(bench_index_cpu PRIVATE cupola::tbb)
+
 find_program(CUPOLA_CUOBJDUMP cuobjdump REQUIRED)
 cmake_path(GET CUPOLA_CUOBJDUMP PARENT_PATH tools)
 cmake_path(GET CUPOLA_NVCC PARENT_PATH nvcc_dir)

@@ -86,6 +86,9 @@
 #define CUPOLA_LOWEST_BIT(bits) static_cast<unsigned>(__builtin_ctzll(bits))
 #define CUPOLA_HIGHEST_BIT(bits) (63 - static_cast<unsigned>(__builtin_clzll(bits)))
 
+// Asks the host's cache for memory that will soon be written.
+#define CUPOLA_PREFETCH(address) __builtin_prefetch(address, 1)
+
 // Overrule the host compiler's choice of what to inline.
 #if defined(__GNUC__)
 #define CUPOLA_INLINE inline __attribute__((always_inline))

@@ -106,8 +106,7 @@ struct driver<par_t> {
   template <class Algorithm>
   static auto run(Algorithm algorithm) {
     const std::size_t chunks = algorithm.chunks().count();
-    // Even to read this much takes one thread long enough.
-    const bool is_large = algorithm.chunks().input_bytes() >= 512 * 1024;
+    const bool is_large = algorithm.chunks().input_bytes() >= large_bytes;
     const auto run_next = [&](std::size_t chunk) { algorithm.run_next(chunk); };
     std::size_t done = is_large ? 0 : cpu::run_while_cheap(chunks, run_next);
     while (chunks - done > 1 && cpu::thread_count() > 1) done = run_round(algorithm, done);
@@ -115,7 +114,22 @@ struct driver<par_t> {
     return algorithm.finish();
   }
 
+  static std::size_t threads() { return cpu::thread_count(); }
+
+  template <class Task>
+  static void for_each(std::size_t count, std::size_t bytes, Task task) {
+    const bool is_large = count > 1 && bytes >= large_bytes;
+    tickets rest({is_large ? 0 : cpu::run_while_cheap(count, task), count});
+    if (rest.left() == 0) return;
+    cpu::share(rest, [&] {
+      while (const auto i = rest.take()) task(*i);
+    });
+  }
+
  private:
+  /// Even to read this much takes one thread long enough to share the work.
+  static constexpr std::size_t large_bytes = 512 * 1024;
+
   /// What a round may spend on its aggregates, and again for each thread on what they hold.
   static constexpr std::size_t budget = 512 * 1024;
 
@@ -144,11 +158,7 @@ struct driver<par_t> {
     const std::size_t count = queue.next() - first;
     for (std::size_t i = 0; i < count; ++i) algorithm.join(aggregates[i].value());
     if constexpr (Algorithm::has_second_pass) {
-      const auto complete = [&](std::size_t i) { algorithm.complete(aggregates[i].value()); };
-      tickets rest({cpu::run_while_cheap(count, complete), count});
-      cpu::share(rest, [&] {
-        while (const auto i = rest.take()) complete(*i);
-      });
+      for_each(count, 0, [&](std::size_t i) { algorithm.complete(aggregates[i].value()); });
     }
     return first + count;
   }

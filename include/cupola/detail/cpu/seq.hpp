@@ -28,6 +28,14 @@ struct driver<seq_t> {
     for (std::size_t i = 0; i < algorithm.chunks().count(); ++i) algorithm.run_next(i);
     return algorithm.finish();
   }
+
+  static std::size_t threads() { return 1; }
+
+  /// Calls `task` on each number below `count`. The tasks are independent, and touch about `bytes`.
+  template <class Task>
+  static void for_each(std::size_t count, std::size_t /*bytes*/, Task task) {
+    for (std::size_t i = 0; i < count; ++i) task(i);
+  }
 };
 
 }  // namespace detail::cpu
