@@ -2,6 +2,7 @@
 
 // seq and par, as back ends of the conformance suite.
 
+#include <cupola/reduce_by_index_tbb.hpp>
 #include <cupola/reduce_by_key_tbb.hpp>
 #include <cupola/scan_by_key_tbb.hpp>
 #include <cupola/segmented_reduce_tbb.hpp>
