@@ -20,20 +20,23 @@ void run_lengths_of(workbench& bench, const std::string& type, scores& against_c
       const std::size_t size = std::size_t{1} << exponent;
       const std::size_t runs = bench.runs(size);
       const auto ours = [&] {
-        cupola::run_length_encode_async(bench.stream, keys, keys + size, keys_out, counts, bench.count.get());
+        cupola::run_length_encode_async(bench.stream, keys, keys + size, keys_out, counts,
+                                        bench.count.get());
       };
       const auto theirs = [&] {
         bench.with_cub([&](void* scratch, std::size_t& bytes) {
-          return cub::DeviceRunLengthEncode::Encode(scratch, bytes, keys, keys_out, counts, bench.count.get(), 1 << exponent, bench.stream);
+          return cub::DeviceRunLengthEncode::Encode(scratch, bytes, keys, keys_out, counts,
+                                                    bench.count.get(), 1 << exponent, bench.stream);
         });
       };
       const auto digest = [&] {
         bench.digest(keys_out, runs);
         bench.digest(counts, runs);
       };
-      against_cub.add(bench.row(label_of(type, lengths, exponent), {{"async", ours}, {"CUB", theirs}}, digest,
-                                size * sizeof(Key) + runs * (sizeof(Key) + sizeof(int))),
-                      exponent, sizeof(Key) >= 4);
+      against_cub.add(
+          bench.row(label_of(type, lengths, exponent), {{"async", ours}, {"CUB", theirs}}, digest,
+                    size * sizeof(Key) + runs * (sizeof(Key) + sizeof(int))),
+          exponent, sizeof(Key) >= 4);
     }
   }
 }
@@ -58,16 +61,20 @@ void scans_of(workbench& bench, const std::string& types, scores& against_cub) {
         bench.with_cub([&](void* scratch, std::size_t& bytes) {
           const cuda::std::equal_to<> equal;
           if constexpr (Exclusive) {
-            return cub::DeviceScan::ExclusiveSumByKey(scratch, bytes, keys, values, out, size, equal, bench.stream);
+            return cub::DeviceScan::ExclusiveSumByKey(scratch, bytes, keys, values, out, size,
+                                                      equal, bench.stream);
           } else {
-            return cub::DeviceScan::InclusiveSumByKey(scratch, bytes, keys, values, out, size, equal, bench.stream);
+            return cub::DeviceScan::InclusiveSumByKey(scratch, bytes, keys, values, out, size,
+                                                      equal, bench.stream);
           }
         });
       };
       const auto items = static_cast<std::size_t>(size);
-      against_cub.add(bench.row(label_of(types, lengths, exponent), {{"async", ours}, {"CUB", theirs}},
-                                [&] { bench.digest(out, items); }, items * (sizeof(Key) + 2 * sizeof(Value))),
-                      exponent, sizeof(Value) >= 4);
+      against_cub.add(
+          bench.row(
+              label_of(types, lengths, exponent), {{"async", ours}, {"CUB", theirs}},
+              [&] { bench.digest(out, items); }, items * (sizeof(Key) + 2 * sizeof(Value))),
+          exponent, sizeof(Value) >= 4);
     }
   }
 }

@@ -9,7 +9,9 @@ namespace {
 
 struct head_flags {
   std::uint32_t mean;
-  __device__ int operator()(std::size_t item) const { return item != 0 && is_head(item, mean) ? 1 : 0; }
+  __device__ int operator()(std::size_t item) const {
+    return item != 0 && is_head(item, mean) ? 1 : 0;
+  }
 };
 
 struct lengths_by_power_law {
@@ -30,7 +32,8 @@ __global__ void find_offsets(const int* run_of, int size, int* offsets) {
 void all_tables(report& out) {
   const std::string gpu = describe_gpu();
   workbench bench(out);
-  out.describe(gpu + ", device copy at " + std::to_string(std::lround(bench.gigabytes_per_second())) + " GB/s");
+  out.describe(gpu + ", device copy at " +
+               std::to_string(std::lround(bench.gigabytes_per_second())) + " GB/s");
   reduce_by_key_tables(bench);
   lengths_and_scans_tables(bench);
   segments_tables(bench);
@@ -42,8 +45,9 @@ void all_tables(report& out) {
 workbench::workbench(report& destination) : out(destination) {
   for (auto& each : arrays_) each = allocate<std::uint64_t>(largest + 16);
   const auto copy = [&] {
-    cupola::check(cudaMemcpyAsync(array<char>(1), array<char>(0), largest * 8, cudaMemcpyDefault, stream),
-                  "cudaMemcpyAsync");
+    cupola::check(
+        cudaMemcpyAsync(array<char>(1), array<char>(0), largest * 8, cudaMemcpyDefault, stream),
+        "cudaMemcpyAsync");
   };
   const contender timer{"", [&] { return gpu_microseconds(stream, copy); }};
   bytes_per_microsecond_ = 2.0 * largest * 8 / race({timer}, std::chrono::milliseconds(20), 9)[0];
@@ -52,7 +56,8 @@ workbench::workbench(report& destination) : out(destination) {
 void workbench::draw(const run_lengths& lengths) {
   const auto scan = [&](const int* in, std::size_t size) {
     with_cub([&](void* scratch, std::size_t& bytes) {
-      return cub::DeviceScan::InclusiveSum(scratch, bytes, in, run_of_.get(), static_cast<int>(size), stream);
+      return cub::DeviceScan::InclusiveSum(scratch, bytes, in, run_of_.get(),
+                                           static_cast<int>(size), stream);
     });
   };
   const bool by_lengths = lengths.mean == power_law.mean;
@@ -67,7 +72,8 @@ void workbench::draw(const run_lengths& lengths) {
 }
 
 const int* workbench::offsets(std::size_t size) {
-  find_offsets<<<static_cast<unsigned>(size / 256 + 1), 256, 0, stream>>>(run_of_.get(), static_cast<int>(size), array<int>(0));
+  find_offsets<<<static_cast<unsigned>(size / 256 + 1), 256, 0, stream>>>(
+      run_of_.get(), static_cast<int>(size), array<int>(0));
   return array<int>(0);
 }
 

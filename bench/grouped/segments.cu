@@ -18,15 +18,20 @@ void segments_of(workbench& bench, const std::string& type, scores& against_cub)
       const std::size_t count = bench.runs(size);
       const int* const offsets = bench.offsets(size);
       const auto ours = [&] {
-        cupola::segmented_reduce_async(bench.stream, offsets, offsets + count + 1, values, values + size, out, 0);
+        cupola::segmented_reduce_async(bench.stream, offsets, offsets + count + 1, values,
+                                       values + size, out, 0);
       };
       const auto theirs = [&] {
         bench.with_cub([&](void* scratch, std::size_t& bytes) {
-          return cub::DeviceSegmentedReduce::Sum(scratch, bytes, values, out, static_cast<int>(count), offsets, offsets + 1, bench.stream);
+          return cub::DeviceSegmentedReduce::Sum(scratch, bytes, values, out,
+                                                 static_cast<int>(count), offsets, offsets + 1,
+                                                 bench.stream);
         });
       };
-      against_cub.add(bench.row(label_of(type, lengths, exponent), {{"async", ours}, {"CUB", theirs}},
-                                [&] { bench.digest(out, count); }, (size + count) * sizeof(Value) + count * sizeof(int)),
+      against_cub.add(bench.row(
+                          label_of(type, lengths, exponent), {{"async", ours}, {"CUB", theirs}},
+                          [&] { bench.digest(out, count); },
+                          (size + count) * sizeof(Value) + count * sizeof(int)),
                       exponent, sizeof(Value) >= 4);
     }
   }

@@ -45,7 +45,8 @@ __global__ void digest_output(T* out, std::size_t size, unsigned long long* dige
   unsigned long long sum = 0;
   for (std::size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < size;
        i += std::size_t{gridDim.x} * blockDim.x) {
-    sum += hash(static_cast<std::uint32_t>(i)) * cupola::detail::convert<unsigned long long>(cupola::detail::convert<long long>(out[i]));
+    sum += hash(static_cast<std::uint32_t>(i)) *
+           cupola::detail::convert<unsigned long long>(cupola::detail::convert<long long>(out[i]));
     out[i] = cupola::detail::convert<T>(99);
   }
   atomicAdd(digest, sum);
@@ -66,7 +67,9 @@ class workbench {
   void draw(const run_lengths& lengths);
 
   /// The runs among the first `size` items.
-  std::size_t runs(std::size_t size) const { return static_cast<std::size_t>(download(run_of_.get() + size - 1)) + 1; }
+  std::size_t runs(std::size_t size) const {
+    return static_cast<std::size_t>(download(run_of_.get() + size - 1)) + 1;
+  }
 
   /// Those runs as offsets.
   const int* offsets(std::size_t size);
@@ -89,7 +92,8 @@ class workbench {
 
   template <class T, class Make>
   T* fill(int index, std::size_t size, Make make) {
-    tabulate<<<static_cast<unsigned>(size / 256 + 1), 256, 0, stream>>>(array<T>(index), size, make);
+    tabulate<<<static_cast<unsigned>(size / 256 + 1), 256, 0, stream>>>(array<T>(index), size,
+                                                                        make);
     return array<T>(index);
   }
 
@@ -153,7 +157,8 @@ class scores {
     }
     out.summary("against CUB, worst row", least(gains_), row_target);
     if (near_floor_.empty()) return;
-    out.summary("4- and 8-byte types against the floor at 2^28, worst row", least(near_floor_), 1 / 1.15);
+    out.summary("4- and 8-byte types against the floor at 2^28, worst row", least(near_floor_),
+                1 / 1.15);
   }
 
  private:

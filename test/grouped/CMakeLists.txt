@@ -31,6 +31,7 @@ set_tests_properties("grouped_cpu_lookup: an unqualified call is caught"
 
 add_suite(grouped_gpu SOURCES conformance.cu iterators.cu memory.cu streams.cu LINK with_cuda)
 add_suite(grouped_gpu_sums SOURCES sums.cu LINK with_cuda OPTIONS ${pytorch_flags})
+add_suite(grouped_gpu_lookup SOURCES lookup.cu LINK with_cuda function_names)
 # Clang passes -O1 on to ptxas, which then takes minutes over values of hundreds of bytes.
 set_source_files_properties(iterators.cu PROPERTIES COMPILE_OPTIONS $<$<CUDA_COMPILER_ID:Clang>:-O2>)
 add_misuse_tests(misuse.cpp)

@@ -172,13 +172,14 @@ TEST_CASE("run lengths, scans, segments and rows take more than 2^32 items") {
 
   cupola::run_length_encode(default_stream, keys, keys + size, unique.data(), out.data());
   CHECK(out.read() == lengths);
-  cupola::exclusive_scan_by_key(default_stream, keys, keys + size, ones, last_items{out.data(), 2 - size}, 5);
+  cupola::exclusive_scan_by_key(default_stream, keys, keys + size, ones,
+                                last_items{out.data(), 2 - size}, 5);
   CHECK(out.read() == std::vector<std::int64_t>{size + 3, 5});
 
   const auto segments = [&](std::int64_t length) {
     const auto offsets = thrust::make_transform_iterator(counting, times{length});
-    cupola::segmented_reduce(default_stream, offsets, offsets + size / length + 1, ones, ones + size,
-                             last_items{out.data(), 2 - size / length}, 0);
+    cupola::segmented_reduce(default_stream, offsets, offsets + size / length + 1, ones,
+                             ones + size, last_items{out.data(), 2 - size / length}, 0);
     return out.read() == std::vector<std::int64_t>(2, length);
   };
   CHECK(segments(size / 2));

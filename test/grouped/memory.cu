@@ -10,7 +10,6 @@
 
 #include <deque>
 
-
 namespace grouped_test {
 
 /// The MiB that the device has lost since it was made. Other processes must leave the card alone.
@@ -18,7 +17,9 @@ class memory_meter {
  public:
   double lost() const {
     support::finish_kernels();
-    return (static_cast<double>(before_) - static_cast<double>(cupola::device::current().free_memory())) / (1 << 20);
+    return (static_cast<double>(before_) -
+            static_cast<double>(cupola::device::current().free_memory())) /
+           (1 << 20);
   }
 
  private:
@@ -30,7 +31,8 @@ static __global__ void wait_for(const volatile int* flag) {
   }
 }
 
-TEST_CASE("calls that are queued on 2,000 streams share a bounded memory, which can be released", "[alone]") {
+TEST_CASE("calls that are queued on 2,000 streams share a bounded memory, which can be released",
+          "[alone]") {
   support::require_gpu();
   std::deque<job> jobs;
   for (std::uint64_t i = 0; i < 20; ++i) jobs.emplace_back(200'000, i);
@@ -115,7 +117,8 @@ struct newer_resource : counting_resource {
   void* allocate(cuda::stream_ref stream, std::size_t size, std::size_t /*alignment*/) {
     return take(stream.get(), size);
   }
-  void deallocate(cuda::stream_ref stream, void* memory, std::size_t size, std::size_t /*alignment*/) {
+  void deallocate(cuda::stream_ref stream, void* memory, std::size_t size,
+                  std::size_t /*alignment*/) {
     give_back(stream.get(), memory, size);
   }
 };
@@ -125,7 +128,8 @@ struct older_resource : counting_resource {
   void* allocate_async(std::size_t size, std::size_t /*alignment*/, cuda::stream_ref stream) {
     return take(stream.get(), size);
   }
-  void deallocate_async(void* memory, std::size_t size, std::size_t /*alignment*/, cuda::stream_ref stream) {
+  void deallocate_async(void* memory, std::size_t size, std::size_t /*alignment*/,
+                        cuda::stream_ref stream) {
     give_back(stream.get(), memory, size);
   }
 };
@@ -140,7 +144,8 @@ TEST_CASE("blocking and asynchronous calls take a resource of either spelling, o
   CHECK(work.take_result());
   work.run(stream, older);
   CHECK(work.take_result());
-  CHECK((newer.allocations == 1 && older.allocations == 1 && newer.outstanding + older.outstanding == 0));
+  CHECK((newer.allocations == 1 && older.allocations == 1 &&
+         newer.outstanding + older.outstanding == 0));
 
   const buffer<char> bytes(work.scratch_size());
   work.run(stream, cupola::scratch{bytes.data(), bytes.size()});
@@ -148,7 +153,8 @@ TEST_CASE("blocking and asynchronous calls take a resource of either spelling, o
   CHECK(bytes.read() != std::vector<char>(bytes.size()));
 }
 
-TEST_CASE("the scratch size is never 0, takes null pointers, and never shrinks as the input grows") {
+TEST_CASE(
+    "the scratch size is never 0, takes null pointers, and never shrinks as the input grows") {
   const int* const in = nullptr;
   int* const out = nullptr;
   const std::vector<int> memory(1 << 22);
@@ -159,7 +165,8 @@ TEST_CASE("the scratch size is never 0, takes null pointers, and never shrinks a
         cupola::reduce_by_key_scratch_size(first, first + size, in, out, out),
         cupola::inclusive_scan_by_key_scratch_size(first, first + size, in, out),
         cupola::segmented_reduce_scratch_size(first, first + size, first, first + size, out, 0)};
-    for (int i = 0; i < 3; ++i) REQUIRE((now[i] >= std::exchange(before[i], now[i]) && now[i] <= 1 << 20));
+    for (int i = 0; i < 3; ++i)
+      REQUIRE((now[i] >= std::exchange(before[i], now[i]) && now[i] <= 1 << 20));
   }
 }
 
@@ -182,7 +189,8 @@ void replay(cudaGraph_t graph, cupola::stream_ref stream) {
   cupola::check(cudaGraphExecDestroy(ready), "cudaGraphExecDestroy");
 }
 
-TEST_CASE("a captured call can be cloned and nested, and dead graphs' memory is used again", "[alone]") {
+TEST_CASE("a captured call can be cloned and nested, and dead graphs' memory is used again",
+          "[alone]") {
   support::require_gpu();
   const job work(3'000'000);
   const cupola::stream stream(cupola::device::current());
@@ -215,11 +223,15 @@ TEST_CASE("a call can be captured into the body of a conditional node") {
   node.type = cudaGraphNodeTypeConditional;
   node.conditional.type = cudaGraphCondTypeIf;
   node.conditional.size = 1;
-  cupola::check(cudaGraphConditionalHandleCreate(&node.conditional.handle, graph, 1, cudaGraphCondAssignDefault), "handle");
+  cupola::check(cudaGraphConditionalHandleCreate(&node.conditional.handle, graph, 1,
+                                                 cudaGraphCondAssignDefault),
+                "handle");
   cudaGraphNode_t added = nullptr;
   cupola::check(cudaGraphAddNode(&added, graph, nullptr, nullptr, 0, &node), "cudaGraphAddNode");
   cudaGraph_t body = node.conditional.phGraph_out[0];
-  cupola::check(cudaStreamBeginCaptureToGraph(stream, body, nullptr, nullptr, 0, cudaStreamCaptureModeGlobal), "begin");
+  cupola::check(
+      cudaStreamBeginCaptureToGraph(stream, body, nullptr, nullptr, 0, cudaStreamCaptureModeGlobal),
+      "begin");
   work.enqueue(stream);
   cupola::check(cudaStreamEndCapture(stream, &body), "end");
   replay(graph, stream);
@@ -236,18 +248,26 @@ TEST_CASE("every algorithm can be captured, in its own memory or the caller's") 
   const int* const in = ones.data();
   const auto table = cupola::rows(in, 2);
   int* const nowhere = nullptr;
-  const buffer<char> bytes(std::max({cupola::run_length_encode_scratch_size(in, in + size, nowhere, nowhere),
-      cupola::inclusive_scan_by_key_scratch_size(in, in + size, in, nowhere),
-      cupola::segmented_reduce_scratch_size(offsets.data(), offsets.end(), table, table + size, cupola::rows(nowhere, 2), 0)}));
-  for (const cupola::memory_source memory : {cupola::memory_source(), {bytes.data(), bytes.size()}}) {
+  const buffer<char> bytes(
+      std::max({cupola::run_length_encode_scratch_size(in, in + size, nowhere, nowhere),
+                cupola::inclusive_scan_by_key_scratch_size(in, in + size, in, nowhere),
+                cupola::segmented_reduce_scratch_size(offsets.data(), offsets.end(), table,
+                                                      table + size, cupola::rows(nowhere, 2), 0)}));
+  for (const cupola::memory_source memory :
+       {cupola::memory_source(), {bytes.data(), bytes.size()}}) {
     const buffer<int> scanned(size);
     const buffer<int> out(7);
-    replay(capture(stream, [&] {
-             cupola::run_length_encode_async(stream, memory, in, in + size, out.data(), out.data() + 1, out.data() + 2);
-             cupola::inclusive_scan_by_key_async(stream, memory, in, in + size, in, scanned.data());
-             cupola::segmented_reduce_async(stream, memory, offsets.data(), offsets.end(), table, table + size,
-                                            cupola::rows(out.data() + 3, 2), 0);
-           }), stream);
+    replay(capture(stream,
+                   [&] {
+                     cupola::run_length_encode_async(stream, memory, in, in + size, out.data(),
+                                                     out.data() + 1, out.data() + 2);
+                     cupola::inclusive_scan_by_key_async(stream, memory, in, in + size, in,
+                                                         scanned.data());
+                     cupola::segmented_reduce_async(stream, memory, offsets.data(), offsets.end(),
+                                                    table, table + size,
+                                                    cupola::rows(out.data() + 3, 2), 0);
+                   }),
+           stream);
     CHECK(out.read() == std::vector<int>{1, size, 1, size - 1, size - 1, 1, 1});
     CHECK(scanned.read().back() == size);
   }

@@ -151,7 +151,8 @@ TEST_CASE("a count that could not hold the items is refused, and one may be disc
   const buffer<std::uint8_t> count(1);
   const auto reduce = [&](auto count_out) {
     cupola::reduce_by_key_async(cudaStreamLegacy, keys.data(), keys.end(),
-                                thrust::make_constant_iterator(1U), out.data(), out.data() + 1, count_out);
+                                thrust::make_constant_iterator(1U), out.data(), out.data() + 1,
+                                count_out);
   };
   CHECK_THROWS_WITH(reduce(count.data()), ContainsSubstring("count_out cannot hold 300"));
   CHECK_THROWS_WITH(reduce(out.data()), ContainsSubstring("count_out starts inside keys_out"));

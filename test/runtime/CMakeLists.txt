@@ -28,7 +28,8 @@ endforeach()
 # So that the check also sees functions that every_call.cpp does not call.
 target_compile_options(library_O0 PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fkeep-inline-functions>)
 
-add_suite(runtime_fake SOURCES ${on_either} two_devices.cpp faults.cpp fake_cuda.cpp
+add_suite(runtime_fake SOURCES ${on_either} two_devices.cpp faults.cpp scratch.cpp
+  fake_cuda.cpp fake_memory.cpp
   LINK toolkit_headers SANITIZE address,undefined)
 set_target_properties(test_runtime_fake PROPERTIES CXX_STANDARD 20)  # for the ranges
 

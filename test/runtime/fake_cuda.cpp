@@ -192,8 +192,9 @@ cudaError_t cuStreamGetCtx(cudaStream_t stream, CUctx_st** out) {
 
 cudaError_t cuStreamGetCtx_v2(cudaStream_t stream, CUctx_st** out, CUgreenCtx_st** green) {
   return driver_call("cuStreamGetCtx", [=] {
-    *green = stream->home->green;
-    return answer(out, *green != nullptr ? &primaries[stream->home->device] : stream->home);
+    CUctx_st* const home = resolve(stream).home;
+    *green = home->green;
+    return answer(out, *green != nullptr ? &primaries[home->device] : home);
   });
 }
 
@@ -358,6 +359,7 @@ cudaError_t cudaDeviceGetAttribute(int* out, cudaDeviceAttr which, int device) {
   const int value = which == cudaDevAttrWarpSize                 ? 32
                     : which == cudaDevAttrComputeCapabilityMajor ? 9
                     : which == cudaDevAttrComputeMode            ? 0
+                    : which == cudaDevAttrMemoryPoolsSupported   ? static_cast<int>(device != 2)
                                                                  : 1;
   return runtime_call(__func__,
                       [=] { return exists(device) ? answer(out, value) : cudaErrorInvalidDevice; });

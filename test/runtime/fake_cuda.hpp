@@ -18,6 +18,12 @@ std::string failed_call();
 /// Streams and events that have not been destroyed, and references to primary contexts.
 int live_resources();
 
+/// Blocks of device memory that have not been freed.
+int live_allocations();
+
+/// Lets go of all that graphs have retained.
+void destroy_graphs();
+
 /// Whether this thread is inside the fake.
 bool is_running();
 

@@ -34,8 +34,6 @@ CUPOLA_HOST_DEVICE constexpr tuning tuning_for(int sm) {
   return {sm == 107 ? 1024 : 1536, 2, tile_bytes, 128};
 }
 
-inline int knobs[8] = {2, 200, 26, 0, 5}; //KNOB
-
 }  // namespace detail
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

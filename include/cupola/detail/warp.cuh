@@ -94,16 +94,16 @@ CUPOLA_DEVICE T shuffle(unsigned lanes, const T& value, int source) {
 /// The `value` of the lane `distance` below in a whole warp, or this lane's own if there is none.
 template <class T>
 CUPOLA_DEVICE T shuffle_up(const T& value, unsigned distance) {
-  return detail::move_words(value,
-                    [=](unsigned word) { return __shfl_up_sync(whole_warp, word, distance); });
+  return detail::move_words(
+      value, [=](unsigned word) { return __shfl_up_sync(whole_warp, word, distance); });
 }
 
-/// Gives each lane of a whole warp the values up to and including its own,
+/// Gives each of the first `Lanes` lanes of a whole warp the values up to and including its own,
 /// joined by an associative `join`.
-template <class T, class Join>
+template <int Lanes = warp_size, class T, class Join>
 CUPOLA_DEVICE T scan_warp(T value, Join join) {
 #pragma unroll
-  for (int distance = 1; distance < warp_size; distance *= 2) {
+  for (int distance = 1; distance < Lanes; distance *= 2) {
     const T before = detail::shuffle_up(value, static_cast<unsigned>(distance));
     if (lane_id() >= distance) value = join(before, value);
   }

@@ -84,9 +84,10 @@ auto make_run_reduction(const char* algorithm, const Keys& keys_first, const Key
   const char* const name = counts ? "counts_out" : "values_out";
   if constexpr (counts) detail::check_count_fits<ValuesOut>(algorithm, name, groups.size);
   const std::size_t results = groups.size != 0 ? 1 : 0;
-  if (Place::has_memory) detail::check_outputs(algorithm, extent::of("an input", groups.keys, groups.size), columns,
-                        groups.size, name, results, extent::of("keys_out", first_keys, results),
-                        more...);
+  if (Place::has_memory)
+    detail::check_outputs(algorithm, extent::of("an input", groups.keys, groups.size), columns,
+                          groups.size, name, results, extent::of("keys_out", first_keys, results),
+                          more...);
   return run_reduction<decltype(groups), decltype(columns), decltype(first_keys)>{groups, columns,
                                                                                   first_keys};
 }
@@ -104,7 +105,8 @@ auto make_run_scan(const char* algorithm, const Keys& keys_first, const Keys& ke
   auto columns = detail::make_columns<Named, Place>(algorithm, values, values_out, op, init);
   const extent in = extent::of_values(detail::get<0>(columns), groups.size);
   const extent out = extent::of_output("values_out", detail::get<0>(columns), groups.size);
-  if (Place::has_memory) detail::check_apart(algorithm, out, extent::of("the keys", groups.keys, groups.size));
+  if (Place::has_memory)
+    detail::check_apart(algorithm, out, extent::of("the keys", groups.keys, groups.size));
   const bool in_place = out.first == in.first && out.size == in.size;
   if (Place::has_memory && !in_place) detail::check_apart(algorithm, out, in);
   return run_scan<decltype(groups), decltype(columns)>{groups, columns};
@@ -125,8 +127,9 @@ auto make_segment_reduction(const char* algorithm, const Offsets& offsets_first,
       detail::checked_size(algorithm, "values", values_first, values_last),
       Place::unwrap(offsets_first)};
   auto columns = detail::make_columns<Named, Place>(algorithm, values_first, values_out, op, init);
-  if (Place::has_memory) detail::check_outputs(algorithm, extent::of("an input", groups.offsets, offsets), columns,
-                        groups.items, "values_out", groups.count, more...);
+  if (Place::has_memory)
+    detail::check_outputs(algorithm, extent::of("an input", groups.offsets, offsets), columns,
+                          groups.items, "values_out", groups.count, more...);
   return segment_reduction<std::remove_const_t<decltype(groups)>, decltype(columns)>{groups,
                                                                                      columns};
 }

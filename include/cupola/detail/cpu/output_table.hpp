@@ -42,15 +42,16 @@ class output_table {
   }
 
   auto adder(std::size_t /*slice*/) const {
-    return [column = column_, has_room = has_room()](std::size_t bin, [[maybe_unused]] std::size_t item) mutable {
+    return [column = column_, has_room = has_room()](std::size_t bin,
+                                                     [[maybe_unused]] std::size_t item) mutable {
       const row_shape shape = cpu::shape_of(column);
       out_type* const sums = column.out + cpu::row_start(bin, shape.out_stride);
       if constexpr (Column::saturates) {
         if (has_room) {
- *sums = static_cast<out_type>(*sums + 1);
-} else {
-*sums = detail::add_saturating(*sums, 1);
-}
+          *sums = static_cast<out_type>(*sums + 1);
+        } else {
+          *sums = detail::add_saturating(*sums, 1);
+        }
       } else {
         const auto row = detail::advanced(column.values, cpu::row_start(item, shape.values_stride));
         for (std::ptrdiff_t i = 0; i < shape.width; ++i) {
@@ -74,7 +75,9 @@ class output_table {
 
  private:
   /// Whether no count can reach its largest value.
-  bool has_room() const { return Column::saturates && Column::has_init && detail::fits<out_type>(items_); }
+  bool has_room() const {
+    return Column::saturates && Column::has_init && detail::fits<out_type>(items_);
+  }
 
   Column column_;
   std::size_t items_;

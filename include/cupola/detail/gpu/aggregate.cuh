@@ -24,13 +24,14 @@ CUPOLA_DEVICE aggregate<Count, Sum> append(const aggregate<Count, Sum>& left,
           right.heads != 0 ? right.tail : gpu::join(op, left.tail, right.tail)};
 }
 
-/// Gives each lane the tail of the stretches up to and including its own. `with_heads` has a bit
-/// for each lane whose stretch has a head.
-template <class Sum, class Op>
+/// Gives each of the first `Lanes` lanes the tail of the stretches up to and including its own.
+/// `with_heads` has a bit for each lane whose stretch has a head.
+template <int Lanes = warp_size, class Sum, class Op>
 CUPOLA_DEVICE Sum scan_tails(Sum tail, unsigned with_heads, Op& op) {
-  const int reach = lane_id() - detail::highest_bit((with_heads & (lanes_below() | this_lane())) | 1);
+  const int reach =
+      lane_id() - detail::highest_bit((with_heads & (lanes_below() | this_lane())) | 1);
 #pragma unroll
-  for (int distance = 1; distance < warp_size; distance *= 2) {
+  for (int distance = 1; distance < Lanes; distance *= 2) {
     const Sum before = detail::shuffle_up(tail, static_cast<unsigned>(distance));
     if (distance <= reach) tail = gpu::join(op, before, tail);
   }
@@ -38,10 +39,10 @@ CUPOLA_DEVICE Sum scan_tails(Sum tail, unsigned with_heads, Op& op) {
 }
 
 /// The same for whole aggregates.
-template <class Count, class Sum, class Op>
+template <int Lanes = warp_size, class Count, class Sum, class Op>
 CUPOLA_DEVICE aggregate<Count, Sum> scan_aggregates(const aggregate<Count, Sum>& mine, Op& op) {
-  return {detail::scan_warp(mine.heads, [](Count a, Count b) { return a + b; }),
-          gpu::scan_tails(mine.tail, __ballot_sync(whole_warp, mine.heads != 0), op)};
+  return {detail::scan_warp<Lanes>(mine.heads, [](Count a, Count b) { return a + b; }),
+          gpu::scan_tails<Lanes>(mine.tail, __ballot_sync(whole_warp, mine.heads != 0), op)};
 }
 
 /// A sum that may have no terms yet. Operators need no identity, so nothing can stand for that.

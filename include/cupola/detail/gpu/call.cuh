@@ -66,8 +66,9 @@ struct write_zero {
 /// All that an empty job has to do.
 template <class CountOut>
 void enqueue_zero([[maybe_unused]] const workspace& memory,
-                                [[maybe_unused]] const CountOut& count_out) {
-  if constexpr (is_wanted<CountOut>) gpu::launch(memory.stream(), write_zero<CountOut>{count_out}, 1);
+                  [[maybe_unused]] const CountOut& count_out) {
+  if constexpr (is_wanted<CountOut>)
+    gpu::launch(memory.stream(), write_zero<CountOut>{count_out}, 1);
 }
 
 template <class Job>
@@ -76,8 +77,8 @@ std::size_t scratch_size(const Job& job) {
 }
 
 template <class Job, class CountOut>
-void enqueue(const char* name, stream_ref on, const memory_source& source,
-                           const Job& job, const CountOut& count_out) {
+void enqueue(const char* name, stream_ref on, const memory_source& source, const Job& job,
+             const CountOut& count_out) {
   const context_guard there(detail::context_of(on));
   workspace memory(on, source);
   memory.check_bytes(name, [&] { return gpu::scratch_size(job); });
@@ -86,8 +87,8 @@ void enqueue(const char* name, stream_ref on, const memory_source& source,
 
 /// Returns the job's count, if it has one.
 template <bool Counts = true, class Job>
-std::size_t enqueue_and_wait(const char* name, stream_ref on,
-                                           const memory_source& source, const Job& job) {
+std::size_t enqueue_and_wait(const char* name, stream_ref on, const memory_source& source,
+                             const Job& job) {
   const context_guard there(detail::context_of(on));
   if (detail::is_capturing(on)) {
     throw cuda_error(cudaErrorStreamCaptureUnsupported, std::string("cupola::") + name,

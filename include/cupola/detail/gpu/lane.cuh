@@ -31,14 +31,17 @@ struct lane_heads {
 
   CUPOLA_DEVICE bool at_start() const { return (bits & 1) != 0; }
   CUPOLA_DEVICE unsigned lanes() const { return __ballot_sync(whole_warp, bits != 0); }
-  CUPOLA_DEVICE int count() const { return Items < 32 ? __popc(static_cast<unsigned>(bits)) : __popcll(bits); }
+  CUPOLA_DEVICE int count() const {
+    return Items < 32 ? __popc(static_cast<unsigned>(bits)) : __popcll(bits);
+  }
 
   /// The first and the last, or -1.
   CUPOLA_DEVICE int first() const {
     return (Items < 32 ? __ffs(static_cast<int>(bits)) : __ffsll(static_cast<long long>(bits))) - 1;
   }
   CUPOLA_DEVICE int last() const {
-    return Items < 32 ? detail::highest_bit(static_cast<unsigned>(bits)) : 63 - __clzll(static_cast<long long>(bits));
+    return Items < 32 ? detail::highest_bit(static_cast<unsigned>(bits))
+                      : 63 - __clzll(static_cast<long long>(bits));
   }
 
   /// Calls `visit(i, is_head)` for each item.
@@ -109,16 +112,21 @@ class lane_values {
 
   CUPOLA_DEVICE Sum first() const { return gpu::as_sum<Sum>(values_[0]); }
 
-  /// Calls `visit(i, is_head, sum before, sum after)` for each item but the first, whose running sum
-  /// is `sum`. Returns the last.
+  /// Calls `visit(i, is_head, sum before, sum after)` for each item but the first, whose running
+  /// sum is `sum`. Returns the last.
   template <class Op, class Visit>
   CUPOLA_DEVICE Sum walk(Sum sum, const lane_heads<Items>& heads, Op& op, Visit visit) const {
     heads.for_each_item([&](int i, bool is_head) {
       if (i == 0) return;
-      Sum next = gpu::as_sum<Sum>(values_[i]);
-      if (!is_head) next = gpu::join(op, sum, next);
-      visit(i, is_head, sum, next);
-      sum = next;
+      const Sum value = gpu::as_sum<Sum>(values_[i]);
+      if (is_head) {  // as two branches, nvcc tests seven bits with one instruction
+        visit(i, true, sum, value);
+        sum = value;
+      } else {
+        const Sum next = gpu::join(op, sum, value);
+        visit(i, false, sum, next);
+        sum = next;
+      }
     });
     return sum;
   }

@@ -33,16 +33,19 @@ __global__ void __launch_bounds__(Kernel::threads, Kernel::resident) run(Kernel 
 
 /// Unlike `<<<...>>>`, this reports a failure without touching an error that the user has pending.
 template <class Kernel>
-void launch(cudaStream_t stream, Kernel kernel, std::size_t blocks,
-                          int threads = Kernel::threads, int shared_bytes = 0) {
+void launch(cudaStream_t stream, Kernel kernel, std::size_t blocks, int threads = Kernel::threads,
+            int shared_bytes = 0) {
   if (shared_bytes > 46 * 1024) {  // with the kernel's own, it may be over the default limit
-    cupola::check(cudaFuncSetAttribute(reinterpret_cast<const void*>(&gpu::run<Kernel>), cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes), "cudaFuncSetAttribute");
+    cupola::check(cudaFuncSetAttribute(reinterpret_cast<const void*>(&gpu::run<Kernel>),
+                                       cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
+                  "cudaFuncSetAttribute");
   }
   void* arguments[] = {static_cast<void*>(&kernel)};
-  cupola::check(cudaLaunchKernel(reinterpret_cast<const void*>(&gpu::run<Kernel>),
-                                 dim3(static_cast<unsigned>(blocks)), dim3(static_cast<unsigned>(threads)),
-                                 arguments, static_cast<std::size_t>(shared_bytes), stream),
-                "cudaLaunchKernel");
+  cupola::check(
+      cudaLaunchKernel(reinterpret_cast<const void*>(&gpu::run<Kernel>),
+                       dim3(static_cast<unsigned>(blocks)), dim3(static_cast<unsigned>(threads)),
+                       arguments, static_cast<std::size_t>(shared_bytes), stream),
+      "cudaLaunchKernel");
 }
 
 /// The launches of a kernel whose member `states` is a `tile_states`.
@@ -71,7 +74,8 @@ class tiled_launch {
     }
     for (std::uint64_t first = 0; first < tiles_; first += capacity) {
       kernel.states.first_tile = static_cast<unsigned>(first);
-      gpu::launch(memory.stream(), kernel, (std::min)(capacity, tiles_ - first), warps * warp_size, shared_bytes);
+      gpu::launch(memory.stream(), kernel, (std::min)(capacity, tiles_ - first), warps * warp_size,
+                  shared_bytes);
     }
   }
 
@@ -85,7 +89,8 @@ class tiled_launch {
 
   static constexpr std::size_t size_for(std::uint64_t tiles, std::uint64_t most) {
     return line + ring_bytes<typename states::tile_ring>(tiles, most) +
-           ring_bytes<typename states::batch_ring>(tiles / states::batch_tiles, 2 * most / states::batch_tiles);
+           ring_bytes<typename states::batch_ring>(tiles / states::batch_tiles,
+                                                   2 * most / states::batch_tiles);
   }
 
   /// The tiles of one launch.

@@ -3,11 +3,11 @@
 // How a tile learns its prefix, the aggregate of all the input before it: how many groups have
 // begun, and the sum so far of the one that reaches into the tile.
 //
-// 32 tiles make a batch, and 32 batches a stage. Every tile publishes its own aggregate; the last of
-// a batch also publishes the batch's, or at the end of a stage that of all the input so far. So a
-// tile reads two windows of up to 32 predecessors: the earlier tiles of its batch, and the earlier
-// batches of its stage with the end of the stage before. Which aggregates it joins, and in what
-// shape, depends on its place alone and never on timing, so float sums repeat.
+// 32 tiles make a batch, and 32 batches a stage. Every tile publishes its own aggregate; the last
+// of a batch also publishes the batch's, or at the end of a stage that of all the input so far. So
+// a tile reads two windows of up to 32 predecessors: the earlier tiles of its batch, and the
+// earlier batches of its stage with the end of the stage before. Which aggregates it joins, and in
+// what shape, depends on its place alone and never on timing, so float sums repeat.
 //
 // A batch's record comes one trip to memory after those of its tiles. So for the few most recent
 // batches, which would hold it up, a tile can read the tiles instead, a warp for each batch.
@@ -25,8 +25,7 @@ namespace detail::gpu {
 /// How the tiles of a call wait for each other. All zeros will do.
 struct pacing {
   unsigned resident_tiles;  ///< on an SM
-  unsigned recent_batches;  ///< whose tiles are read one by one
-  unsigned pause;           ///< between two polls, in nanoseconds
+  bool reads_recent;        ///< batches tile by tile, which pays once tiles come in several waves
 };
 
 /// What the tiles of a call share, in scratch memory. `Count` holds the heads of a batch.
@@ -84,11 +83,12 @@ CUPOLA_DEVICE int warp_id() {
 template <int MostWarps, class Count, class Sum, class Op, class Meanwhile>
 CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, Sum>& states,
                                                       const warp_place& at,
-                                                      const aggregate<Count, Sum>& mine, Op op, Meanwhile meanwhile) {
+                                                      const aggregate<Count, Sum>& mine, Op op,
+                                                      Meanwhile meanwhile) {
   using in_batch = aggregate<Count, Sum>;
   using in_input = aggregate<std::uint64_t, Sum>;
   using sizes = tile_states<Count, Sum>;
-  constexpr unsigned most_recent = sizeof(Sum) <= 64 ? 4 : 1;
+  constexpr int most_recent = sizeof(Sum) <= 64 ? 2 : 1;
   struct shared_memory {
     in_batch before_warp[MostWarps + 1];  // from the start of the batch
     in_batch recent[most_recent];
@@ -102,11 +102,14 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
   const int lane = lane_id();
   const unsigned batch = at.tile / sizes::batch_tiles;
   const auto earlier_tiles = static_cast<int>(at.tile % sizes::batch_tiles);
-  // The tiles of an earlier launch may be gone from the ring.
-  const auto recent_batches = static_cast<int>((::min)(batch - states.first_tile / sizes::batch_tiles, (::min)(states.pace.recent_batches, most_recent)));
+  // Each recent batch needs a warp to spare. The tiles of an earlier launch may be gone from the
+  // ring.
+  const int recent_batches =
+      (::min)(static_cast<int>(batch - states.first_tile / sizes::batch_tiles),
+              states.pace.reads_recent && at.warps >= 2 + most_recent ? most_recent : 0);
   const unsigned older_end = batch - static_cast<unsigned>(recent_batches);
-  const int older_batches =
-      static_cast<int>(older_end % sizes::stage_batches) + (older_end >= sizes::stage_batches ? 1 : 0);
+  const int older_batches = static_cast<int>(older_end % sizes::stage_batches) +
+                            (older_end >= sizes::stage_batches ? 1 : 0);
   const bool ends_batch = at.has_successor && earlier_tiles + 1 == sizes::batch_tiles;
   const bool ends_stage = ends_batch && (batch + 1) % sizes::stage_batches == 0;
 
@@ -117,11 +120,11 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
   if (at.warp == 0) {
     in_batch up_to_warp = before_warp[lane < at.warps ? 1 + lane : 1];
     if (lane >= at.warps) up_to_warp.heads = 1;  // keeps `op` away
-    up_to_warp = gpu::scan_aggregates(up_to_warp, op);
+    up_to_warp = gpu::scan_aggregates<MostWarps>(up_to_warp, op);
     const bool is_last = lane + 1 == at.warps;
     if (is_last && at.has_successor) states.tiles.publish(at.tile, up_to_warp);
     if (earlier_tiles != 0) {
-      const in_batch before_tile = states.tiles.join_window(at.tile, earlier_tiles, mine.tail, op, states.pace.pause);
+      const in_batch before_tile = states.tiles.join_window(at.tile, earlier_tiles, mine.tail, op);
       up_to_warp = gpu::append(before_tile, up_to_warp, op);
       if (lane == 0) detail::construct(before_warp, before_tile);
     }
@@ -133,25 +136,25 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
   }
   meanwhile();
   // The other warps, if there are any, take a window each.
-#pragma unroll 1
-  for (int window = at.warp != 0 ? at.warp - 1 : at.warps == 1 ? 0 : recent_batches + 1; window <= recent_batches; window += (::max)(at.warps - 1, 1)) {
-    if (window != recent_batches) {
-      const unsigned end = (older_end + static_cast<unsigned>(window) + 1) * sizes::batch_tiles;
-      const in_batch found = states.tiles.join_window(end, sizes::batch_tiles, mine.tail, op, states.pace.pause);
-      if (lane == 0) detail::construct(recent + window, found);
-    } else if (older_batches != 0) {
-      const in_input found = states.batches.join_window(older_end, older_batches, mine.tail, op, states.pace.pause);
-      if (lane == 0) detail::construct(&older, found);
-    }
+  if (at.warp == (at.warps > 1 ? 1 : 0) && older_batches != 0) {
+    const in_input found = states.batches.join_window(older_end, older_batches, mine.tail, op);
+    if (lane == 0) detail::construct(&older, found);
+  }
+  if (const int i = at.warp - 2; i >= 0 && i < recent_batches) {
+    const unsigned end = (older_end + static_cast<unsigned>(i) + 1) * sizes::batch_tiles;
+    const in_batch found = states.tiles.join_window(end, sizes::batch_tiles, mine.tail, op);
+    if (lane == 0) detail::construct(recent + i, found);
   }
   __syncthreads();
 
   // Zero bytes stand for the tail of no input. Either a head follows them, or they mean "no terms".
   in_input before_batch = older_batches != 0 ? older : in_input{0, maybe<Sum>::none().sum};
-#pragma unroll 1
-  for (int i = 0; i < recent_batches; ++i) before_batch = gpu::append(before_batch, recent[i], op);
+#pragma unroll
+  for (int i = 0; i < most_recent && i < recent_batches; ++i)
+    before_batch = gpu::append(before_batch, recent[i], op);
   const auto prefix_of = [&](int warp) {
-    return warp == 0 && earlier_tiles == 0 ? before_batch : gpu::append(before_batch, before_warp[warp], op);
+    return warp == 0 && earlier_tiles == 0 ? before_batch
+                                           : gpu::append(before_batch, before_warp[warp], op);
   };
   if (ends_stage && threadIdx.x == 0) states.batches.publish(batch, prefix_of(at.warps));
   return prefix_of(at.warp);

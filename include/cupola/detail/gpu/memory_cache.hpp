@@ -28,8 +28,8 @@ struct kept_block {
 
   void* memory = nullptr;
   cudaEvent_t last_use = nullptr;  ///< null if it is reserved for its stream
-  unsigned long long stream = 0;  ///< the last to use it, which need not wait for itself
-  std::uint64_t next_tag = 0;     ///< for the look-back's records; 0 until it has been cleared
+  unsigned long long stream = 0;   ///< the last to use it, which need not wait for itself
+  std::uint64_t next_tag = 0;      ///< for the look-back's records; 0 until it has been cleared
 };
 
 /// The memory of one context, which its green contexts share. It ends with the context.
@@ -66,7 +66,8 @@ class CUPOLA_HIDDEN memory_cache {
     std::unique_lock<std::mutex> lock(mutex_);
     auto found = idle_.end();
     returned_.wait(lock, [&] {
-      found = std::find_if(idle_.begin(), idle_.end(), [&](const kept_block& block) { return block.stream == id; });
+      found = std::find_if(idle_.begin(), idle_.end(),
+                           [&](const kept_block& block) { return block.stream == id; });
       if (found == idle_.end()) found = block_for_another(stream);
       return found != idle_.end();
     });
@@ -99,7 +100,8 @@ class CUPOLA_HIDDEN memory_cache {
       words_.reserve(words_.capacity() + count);
       void* page = nullptr;
       cupola::check(cudaHostAlloc(&page, count * 8, cudaHostAllocMapped), "cudaHostAlloc");
-      for (std::size_t i = 0; i < count; ++i) words_.push_back(static_cast<std::uint64_t*>(page) + i);
+      for (std::size_t i = 0; i < count; ++i)
+        words_.push_back(static_cast<std::uint64_t*>(page) + i);
     }
     std::uint64_t* const word = words_.back();
     words_.pop_back();
@@ -117,13 +119,17 @@ class CUPOLA_HIDDEN memory_cache {
     const relaxed_capture relaxed;
     auto status = cudaStreamCaptureStatusNone;
     cudaGraph_t graph = nullptr;
-    cupola::check(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph), "cudaStreamGetCaptureInfo");
+    cupola::check(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph),
+                  "cudaStreamGetCaptureInfo");
 
     graph_block& block = unowned_block(size);
     cudaUserObject_t owner = nullptr;
     // This runs where no CUDA call may be made, so the block waits for another capture.
-    const auto on_destruction = [](void* owned) { static_cast<graph_block*>(owned)->owned = false; };
-    const cudaError_t made = cudaUserObjectCreate(&owner, &block, on_destruction, 1, cudaUserObjectNoDestructorSync);
+    const auto on_destruction = [](void* owned) {
+      static_cast<graph_block*>(owned)->owned = false;
+    };
+    const cudaError_t made =
+        cudaUserObjectCreate(&owner, &block, on_destruction, 1, cudaUserObjectNoDestructorSync);
     if (made != cudaSuccess) block.owned = false;
     cupola::check(made, "cudaUserObjectCreate");
     const cudaError_t retained = cudaGraphRetainUserObject(graph, owner, 1, 0);
@@ -197,7 +203,9 @@ class CUPOLA_HIDDEN memory_cache {
   /// left to make, `stream` waits for that work. Finds nothing if other threads hold them all.
   lease::iterator block_for_another(cudaStream_t stream) {
     const relaxed_capture relaxed;
-    const auto oldest = std::find_if(idle_.rbegin(), idle_.rend(), [](const kept_block& block) { return block.last_use != nullptr; });
+    const auto oldest = std::find_if(idle_.rbegin(), idle_.rend(), [](const kept_block& block) {
+      return block.last_use != nullptr;
+    });
     if (oldest != idle_.rend()) {
       const bool is_free = detail::is_done(cudaEventQuery(oldest->last_use), "cudaEventQuery");
       if (!is_free && blocks_ == most_blocks) {

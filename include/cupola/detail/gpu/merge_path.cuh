@@ -43,13 +43,21 @@ class merge_path {
   using offset_type = decltype(+std::declval<value_t<decltype(Segments::offsets)>>());
 
   CUPOLA_DEVICE merge_path(const Segments& groups, const path_parts& parts, unsigned closing_cost)
-      : groups_(groups), parts_(parts), cost_(closing_cost), first_(inside(offset(0))), last_(inside(offset(groups.count))) {
+      : groups_(groups),
+        parts_(parts),
+        cost_(closing_cost),
+        first_(inside(offset(0))),
+        last_(inside(offset(groups.count))) {
     if (last_ < first_) last_ = first_;
   }
 
-  CUPOLA_DEVICE offset_type offset(std::uint64_t index) const { return gpu::read(groups_.offsets, index); }
+  CUPOLA_DEVICE offset_type offset(std::uint64_t index) const {
+    return gpu::read(groups_.offsets, index);
+  }
 
-  CUPOLA_DEVICE auto offsets_from(std::uint64_t index) const { return detail::advanced(groups_.offsets, index); }
+  CUPOLA_DEVICE auto offsets_from(std::uint64_t index) const {
+    return detail::advanced(groups_.offsets, index);
+  }
 
   CUPOLA_DEVICE bool is_bad(offset_type before, offset_type offset) const {
     using bits = std::make_unsigned_t<offset_type>;  // in which a negative offset is a huge one
@@ -69,9 +77,12 @@ class merge_path {
     const auto lane = static_cast<unsigned>(lane_id() % Lanes);
     std::uint64_t closed = 0;
 #pragma unroll 1
-    for (int shift = (63 - __clzll(static_cast<long long>(groups_.count))) / bits * bits; shift >= 0; shift -= bits) {
+    for (int shift = (63 - __clzll(static_cast<long long>(groups_.count))) / bits * bits;
+         shift >= 0; shift -= bits) {
       const std::uint64_t probe = closed + (std::uint64_t{lane + 1} << shift);
-      const bool passed = probe <= groups_.count && clamped(static_cast<std::uint64_t>(offset(probe))) - first_ + cost_ * probe <= steps;
+      const bool passed =
+          probe <= groups_.count &&
+          clamped(static_cast<std::uint64_t>(offset(probe))) - first_ + cost_ * probe <= steps;
       if constexpr (Lanes == 1) {
         if (passed) closed = probe;
       } else {
@@ -81,7 +92,8 @@ class merge_path {
     }
     // The point may lie among the steps of closing the next segment.
     const std::uint64_t item = first_ + steps - cost_ * closed;
-    const auto next_end = static_cast<std::uint64_t>(offset(closed != groups_.count ? closed + 1 : closed));
+    const auto next_end =
+        static_cast<std::uint64_t>(offset(closed != groups_.count ? closed + 1 : closed));
     return {closed, clamped((::min)(item, next_end))};
   }
 

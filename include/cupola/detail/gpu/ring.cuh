@@ -50,16 +50,16 @@ struct ring {
   /// Waits for the `size` records before `end`, 1 to 32 of them, and gives the whole warp their
   /// aggregate. `filler` is any value.
   template <class Op>
-  CUPOLA_DEVICE record join_window(unsigned end, int size, const Sum& filler, Op& op, unsigned pause) const {
+  CUPOLA_DEVICE record join_window(unsigned end, int size, const Sum& filler, Op& op) const {
     record mine{1, filler};  // a head keeps `op` away from the lanes beyond the window
     const unsigned index = end - static_cast<unsigned>(size - lane_id());
     // Leaving by vote keeps the warp whole; shuffles in a split warp are many times slower.
     for (bool missing = lane_id() < size; __any_sync(whole_warp, missing) != 0;) {
       if (missing) missing = !try_read(index, mine);
-      if (missing && pause != 0) __nanosleep(pause);
     }
     mine = gpu::scan_aggregates(mine, op);
-    return {detail::shuffle(whole_warp, mine.heads, size - 1), detail::shuffle(whole_warp, mine.tail, size - 1)};
+    return {detail::shuffle(whole_warp, mine.heads, size - 1),
+            detail::shuffle(whole_warp, mine.tail, size - 1)};
   }
 
  private:

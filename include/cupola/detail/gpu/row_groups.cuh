@@ -1,6 +1,7 @@
 #pragma once
 
-// Where groups end in a chunk of rows. The whole block constructs a cursor, and each thread then has
+// Where groups end in a chunk of rows. The whole block constructs a cursor, and each thread then
+// has
 //
 //     first, last                   its rows
 //     source(row)                   the row of the values that goes there
@@ -37,7 +38,9 @@ struct keyed_chunk {
   std::uint64_t last;
 
   CUPOLA_DEVICE keyed_chunk(Runs& all, std::uint64_t chunk, std::uint64_t share)
-      : runs(all), first((::min)(chunk * share, all.size)), last((::min)(first + share, all.size)) {}
+      : runs(all),
+        first((::min)(chunk * share, all.size)),
+        last((::min)(first + share, all.size)) {}
 
   template <int Count>
   CUPOLA_DEVICE unsigned ends_among(std::uint64_t row) const {
@@ -50,7 +53,8 @@ struct keyed_chunk {
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
       using key = const typename Runs::key_type&;
-      if (!runs.equal(static_cast<key>(read.at[i]), static_cast<key>(read.at[i + 1]))) ends |= 1U << i;
+      if (!runs.equal(static_cast<key>(read.at[i]), static_cast<key>(read.at[i + 1])))
+        ends |= 1U << i;
     }
     return ends;
   }
@@ -59,7 +63,8 @@ struct keyed_chunk {
   CUPOLA_DEVICE std::uint64_t count_ends() const {
     unsigned count = 0;
 #pragma unroll 8
-    for (std::uint64_t row = first + static_cast<unsigned>(lane_id()); row < last; row += warp_size) {
+    for (std::uint64_t row = first + static_cast<unsigned>(lane_id()); row < last;
+         row += warp_size) {
       count += ends_among<1>(row);
     }
     return detail::sum_warp(std::uint64_t{count});
@@ -99,7 +104,9 @@ struct row_cursor<key_runs<Keys, Equal>> : keyed_chunk<key_runs<Keys, Equal>> {
   static void prepare(cudaStream_t stream, const groups_type& groups, const row_layout& layout,
                       unsigned bands, const row_chunks& all) {
     if (bands == 1) return;
-    gpu::launch(stream, count_band_runs<groups_type>{groups, all.share * layout.chunks, all.band_counts}, bands - 1);
+    gpu::launch(stream,
+                count_band_runs<groups_type>{groups, all.share * layout.chunks, all.band_counts},
+                bands - 1);
   }
 
   std::uint64_t group = 0;
@@ -112,12 +119,15 @@ struct row_cursor<key_runs<Keys, Equal>> : keyed_chunk<key_runs<Keys, Equal>> {
     if (warp == 0) {
       std::uint64_t before = 0;
 #pragma unroll 4
-      for (unsigned band = threadIdx.x; band < layout.band(); band += warp_size) before += all.band_counts[band];
+      for (unsigned band = threadIdx.x; band < layout.band(); band += warp_size)
+        before += all.band_counts[band];
       before = detail::sum_warp(before);
       if (lane_id() == 0) counts[0] = before;
     }
     for (unsigned chunk = warp; chunk < layout.chunks; chunk += blockDim.x / warp_size) {
-      const std::uint64_t count = keyed_chunk<groups_type>(groups, layout.band() * layout.chunks + chunk, all.share).count_ends();
+      const std::uint64_t count =
+          keyed_chunk<groups_type>(groups, layout.band() * layout.chunks + chunk, all.share)
+              .count_ends();
       if (lane_id() == 0) counts[1 + chunk] = count;
     }
     __syncthreads();
@@ -174,7 +184,9 @@ struct row_cursor<segments<Offsets>> {
 
  private:
   CUPOLA_DEVICE void peek() {
-    end = segment != last_segment ? (::min)(static_cast<std::uint64_t>(path.offset(segment + 1)), last) : ~std::uint64_t{0};
+    end = segment != last_segment
+              ? (::min)(static_cast<std::uint64_t>(path.offset(segment + 1)), last)
+              : ~std::uint64_t{0};
   }
 };
 

@@ -53,7 +53,8 @@ class row_sums {
 
  public:
   /// A thread's elements: 16 bytes of values, unless their sums would take too many registers.
-  static constexpr int width = packs ? static_cast<int>((std::min)(16 / sizeof(value), 32 / sizeof(sum))) : 1;
+  static constexpr int width =
+      packs ? static_cast<int>((std::min)(16 / sizeof(value), 32 / sizeof(sum))) : 1;
 
   struct vector {
     sum at[width];
@@ -68,29 +69,36 @@ class row_sums {
   static constexpr std::uint64_t no_group = ~std::uint64_t{0};
 
   /// Their `ends` fit in shared memory.
-  static constexpr int threads = std::clamp(int{40 * 1024 / sizeof(ends)} / warp_size * warp_size, warp_size, most_row_threads);
+  static constexpr int threads = std::clamp(int{40 * 1024 / sizeof(ends)} / warp_size * warp_size,
+                                            warp_size, most_row_threads);
 
   CUPOLA_DEVICE row_sums(Column& column, const row_layout& layout)
       : column_(column),
         layout_(layout),
         first_(static_cast<std::ptrdiff_t>(layout.vector()) * width),
-        size_(column.shape.width - first_ < width ? static_cast<int>(column.shape.width - first_) : width) {
-    static_assert(sizeof(sum) <= 512, "cupola: on the GPU, the sum of a row's element may take 512 bytes");
+        size_(column.shape.width - first_ < width ? static_cast<int>(column.shape.width - first_)
+                                                  : width) {
+    static_assert(sizeof(sum) <= 512,
+                  "cupola: on the GPU, the sum of a row's element may take 512 bytes");
     all_ends()[threadIdx.x].group = no_group;
   }
 
   /// Whether `load<true>` will do for every row.
-  CUPOLA_DEVICE bool loads_whole() const { return is_whole(column_.values, column_.shape.values_stride); }
+  CUPOLA_DEVICE bool loads_whole() const {
+    return is_whole(column_.values, column_.shape.values_stride);
+  }
 
   /// At the end of a row, the last element stands in for those that are missing.
   template <bool Whole>
   CUPOLA_DEVICE void load(std::uint64_t row, raw_array<value, width>& values) const {
-    const std::ptrdiff_t at = static_cast<std::ptrdiff_t>(row) * column_.shape.values_stride + first_;
+    const std::ptrdiff_t at =
+        static_cast<std::ptrdiff_t>(row) * column_.shape.values_stride + first_;
     if constexpr (Whole && std::is_pointer_v<typename Column::values_type>) {
       gpu::load_array(values, column_.values + at);
     } else {
 #pragma unroll
-      for (int i = 0; i < width; ++i) values.put(i, gpu::read(column_.values, at + (::min)(i, size_ - 1)));
+      for (int i = 0; i < width; ++i)
+        values.put(i, gpu::read(column_.values, at + (::min)(i, size_ - 1)));
     }
   }
 
@@ -146,7 +154,8 @@ class row_sums {
 
   /// Whether this thread's elements of each row are there, and aligned for one access.
   template <class Iterator>
-  CUPOLA_DEVICE bool is_whole([[maybe_unused]] const Iterator& data, [[maybe_unused]] std::ptrdiff_t stride) const {
+  CUPOLA_DEVICE bool is_whole([[maybe_unused]] const Iterator& data,
+                              [[maybe_unused]] std::ptrdiff_t stride) const {
     if constexpr (std::is_pointer_v<Iterator>) {
       constexpr std::size_t alignment = pieces<width * sizeof(*data)>::width;
       const auto step = static_cast<std::uintptr_t>(stride) * sizeof(*data);
@@ -188,7 +197,8 @@ class row_sums {
                           : detail::write_empty(target, at + i);
       }
     };
-    const std::ptrdiff_t at = static_cast<std::ptrdiff_t>(group) * column_.shape.out_stride + first_;
+    const std::ptrdiff_t at =
+        static_cast<std::ptrdiff_t>(group) * column_.shape.out_stride + first_;
     if constexpr (std::is_pointer_v<out_type> && stores_numbers<out_type> && width > 1) {
       if (is_whole(column_.out, column_.shape.out_stride)) {
         raw_array<value_t<out_type>, width> results;

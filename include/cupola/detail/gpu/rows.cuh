@@ -51,12 +51,14 @@ struct walk_bands {
 
  private:
   template <int Count>
-  static CUPOLA_DEVICE void add_rows(row_cursor<Groups>& cursor, std::uint64_t row, sums_type& sums) {
+  static CUPOLA_DEVICE void add_rows(row_cursor<Groups>& cursor, std::uint64_t row,
+                                     sums_type& sums) {
     values loaded[Count];
     const auto load = [&](auto whole) {
 #pragma unroll
       for (int i = 0; i < Count; ++i) {
-        sums.template load<decltype(whole)::value>(cursor.source(row + static_cast<unsigned>(i)), loaded[i]);
+        sums.template load<decltype(whole)::value>(cursor.source(row + static_cast<unsigned>(i)),
+                                                   loaded[i]);
       }
     };
     sums.loads_whole() ? load(std::true_type{}) : load(std::false_type{});
@@ -111,24 +113,30 @@ class rows_plan {
       : groups_(groups),
         column_(column),
         // A slice of 256 bytes is enough for memory, and keeps the ends of a block small.
-        layout_(row_layout::of(gpu::divide_up(static_cast<std::size_t>(column.shape.width), sums_type::width),
-                               (std::min)(16, sums_type::threads), sums_type::threads)),
-        bands_(static_cast<unsigned>((std::max)(
-            std::size_t{1},
-            (std::min)({most_blocks / layout_.slices, row_cursor<Groups>::steps(groups) / 16 / layout_.chunks,
-                        (scratch_needs::modest_plain - counts_bytes) / band_bytes()})))) {}
+        layout_(row_layout::of(
+            gpu::divide_up(static_cast<std::size_t>(column.shape.width), sums_type::width),
+            (std::min)(16, sums_type::threads), sums_type::threads)),
+        bands_(static_cast<unsigned>((
+            std::max)(std::size_t{1},
+                      (std::min)({most_blocks / layout_.slices,
+                                  row_cursor<Groups>::steps(groups) / 16 / layout_.chunks,
+                                  (scratch_needs::modest_plain - counts_bytes) / band_bytes()})))) {
+  }
 
   std::size_t plain_bytes() const { return bands_ > 1 ? counts_bytes + bands_ * band_bytes() : 0; }
 
   void enqueue(cudaStream_t stream, char* memory) const {
     const std::size_t count = std::size_t{bands_} * layout_.chunks;
-    const row_chunks chunks{gpu::divide_up(row_cursor<Groups>::steps(groups_), count), path_parts(count), reinterpret_cast<std::uint64_t*>(memory)};
+    const row_chunks chunks{gpu::divide_up(row_cursor<Groups>::steps(groups_), count),
+                            path_parts(count), reinterpret_cast<std::uint64_t*>(memory)};
     auto* const band_ends = bands_ > 1 ? reinterpret_cast<ends*>(memory + counts_bytes) : nullptr;
     row_cursor<Groups>::prepare(stream, groups_, layout_, bands_, chunks);
-    gpu::launch(stream, walk_bands<Groups, Column>{groups_, column_, layout_, bands_, chunks, band_ends},
+    gpu::launch(stream,
+                walk_bands<Groups, Column>{groups_, column_, layout_, bands_, chunks, band_ends},
                 layout_.slices * bands_);
     if (bands_ == 1) return;
-    const auto joining = row_layout::of(layout_.vectors, (std::min)(8, sums_type::threads), sums_type::threads);
+    const auto joining =
+        row_layout::of(layout_.vectors, (std::min)(8, sums_type::threads), sums_type::threads);
     gpu::launch(stream, join_bands<Column>{column_, joining, bands_, band_ends}, joining.slices);
   }
 

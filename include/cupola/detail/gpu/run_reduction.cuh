@@ -14,8 +14,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// Gives each head of a stretch a slot in shared memory, for its key and for the sums of the run that
-/// it ends. The first slot lacks what came before the stretch.
+/// Gives each head of a stretch a slot in shared memory, for its key and for the sums of the run
+/// that it ends. The first slot lacks what came before the stretch.
 template <class Staged>
 class run_slots {
  public:
@@ -24,7 +24,8 @@ class run_slots {
   using key = typename stretch_type::key_type;
 
   CUPOLA_DEVICE explicit run_slots(const Staged& mine) : mine_(mine) {
-    const int up_to_lane = detail::scan_warp(mine.heads.count(), [](int a, int b) { return a + b; });
+    const int up_to_lane =
+        detail::scan_warp(mine.heads.count(), [](int a, int b) { return a + b; });
     slot_ = up_to_lane - mine.heads.count();
     count_ = detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
   }
@@ -58,10 +59,12 @@ class run_slots {
   CUPOLA_DEVICE void fill_places() const {
     __syncwarp();
     std::uint16_t* next = places() + slot_;
+    const auto bits = mine_.heads.bits & mine_.heads.before(mine_.size + 1);
 #pragma unroll
     for (int part = 0; part < items; part += 32) {
-      for (auto left = static_cast<unsigned>(mine_.heads.bits >> part); left != 0; left &= left - 1) {
-        *next++ = static_cast<std::uint16_t>(lane_id() * items + part + __ffs(static_cast<int>(left)) - 1);
+      for (auto left = static_cast<unsigned>(bits >> part); left != 0; left &= left - 1) {
+        *next++ = static_cast<std::uint16_t>(lane_id() * items + part +
+                                             __ffs(static_cast<int>(left)) - 1);
       }
     }
     __syncwarp();
@@ -81,7 +84,9 @@ class run_slots {
  private:
   static constexpr int items = stretch_type::items;
 
-  CUPOLA_DEVICE std::uint16_t* places() const { return reinterpret_cast<std::uint16_t*>(mine_.stretch.keys()); }
+  CUPOLA_DEVICE std::uint16_t* places() const {
+    return reinterpret_cast<std::uint16_t*>(mine_.stretch.keys());
+  }
 
   template <class Sum, class Index>
   CUPOLA_DEVICE Sum fill_column(Sum* slots, Index index) const {
@@ -94,7 +99,8 @@ class run_slots {
     // The sum that the lane's first head ends still lacks what came before the lane.
     const Sum before = detail::shuffle_up(up_to_lane, 1);
     if (mine_.heads.bits != 0 && lane_id() != 0) {
-      detail::construct(slots, mine_.heads.at_start() ? before : gpu::join(op, before, Sum(*slots)));
+      detail::construct(slots,
+                        mine_.heads.at_start() ? before : gpu::join(op, before, Sum(*slots)));
     }
     return detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
   }
@@ -135,11 +141,15 @@ struct write_runs {
       const int ended = begun + (is_padded ? 1 : 0);
       const auto keys_out = detail::advanced(mine.job.keys_out, prefix.heads);
       auto columns = gpu::with_outputs_at(mine.job.columns, prefix.heads);
-      const auto write_key = [&](int slot) { detail::write(detail::advanced(keys_out, slot), slots.key_in(slot)); };
+      const auto write_key = [&](int slot) {
+        detail::write(detail::advanced(keys_out, slot), slots.key_in(slot));
+      };
       if constexpr (stretch_type::counts) {
         for_each_slot(begun, write_key);
         slots.fill_places();
-        for_each_slot(ended - 1, [&](int slot) { gpu::write_results(columns, slot, slots.sums_in(slot + 1)); });
+        for_each_slot(ended - 1, [&](int slot) {
+          gpu::write_results(columns, slot, slots.sums_in(slot + 1));
+        });
       } else {
         for_each_slot(begun, [&](int slot) {
           const sums results = slots.sums_in((::min)(slot + 1, ended - 1));
@@ -152,11 +162,13 @@ struct write_runs {
       // The first head ends the run that reaches into the stretch.
       join_columns<decltype(mine.job.columns)> op{mine.job.columns};
       if (ended != 0 && prefix.heads != 0) {
-        gpu::write_results(mine.job.columns, prefix.heads - 1, mine.heads.at_start() ? prefix.tail : op(prefix.tail, slots.sums_in(0)));
+        gpu::write_results(mine.job.columns, prefix.heads - 1,
+                           mine.heads.at_start() ? prefix.tail : op(prefix.tail, slots.sums_in(0)));
       }
       if (!mine.ends_input) return;
       const std::uint64_t runs = prefix.heads + static_cast<unsigned>(begun);
-      if (!is_padded) gpu::write_results(mine.job.columns, runs - 1, gpu::append(prefix, own, op).tail);
+      if (!is_padded)
+        gpu::write_results(mine.job.columns, runs - 1, gpu::append(prefix, own, op).tail);
       detail::write(output.count_out, std::uint64_t{runs});
     }
 
@@ -172,10 +184,12 @@ template <class Runs, class Columns, class KeysOut>
 struct algorithm<run_reduction<Runs, Columns, KeysOut>> {
   using job_type = run_reduction<Runs, Columns, KeysOut>;
   template <class CountOut>
-  using plan_type = runs_plan<run_reduction<Runs, scalar_columns_t<Columns>, KeysOut>, write_runs<CountOut>>;
+  using plan_type =
+      runs_plan<run_reduction<Runs, scalar_columns_t<Columns>, KeysOut>, write_runs<CountOut>>;
 
   static scratch_needs most_needs(const job_type& job) {
-    return plan_type<no_count>::most_needs(job.groups.size) + gpu::needs_of_rows(job.groups, job.columns);
+    return plan_type<no_count>::most_needs(job.groups.size) +
+           gpu::needs_of_rows(job.groups, job.columns);
   }
 
   template <class CountOut>

@@ -16,7 +16,8 @@ namespace detail::gpu {
 struct write_running_sums {
   /// Numbers are converted before they are staged, so that they can leave in whole pieces.
   template <class Column>
-  using result = std::conditional_t<stores_numbers<typename Column::out_type>, value_t<typename Column::out_type>, typename Column::sum_type>;
+  using result = std::conditional_t<stores_numbers<typename Column::out_type>,
+                                    value_t<typename Column::out_type>, typename Column::sum_type>;
 
   template <class Staged>
   struct pass {
@@ -32,7 +33,8 @@ struct write_running_sums {
 
     CUPOLA_DEVICE aggregate<unsigned, sums> sum_up() {
       up_to_lane = values().scan(mine.heads, column().op, [](auto... /*unused*/) {});
-      return {mine.heads.lanes() != 0 ? 1U : 0U, {{{detail::shuffle(whole_warp, up_to_lane, warp_size - 1)}}}};
+      return {mine.heads.lanes() != 0 ? 1U : 0U,
+              {{{detail::shuffle(whole_warp, up_to_lane, warp_size - 1)}}}};
     }
 
     CUPOLA_DEVICE void meanwhile() const {}
@@ -41,18 +43,23 @@ struct write_running_sums {
       gpu::check_writes<sum>(column().out);
       const sum& carry = gpu::at(prefix.tail, only{});
       sum before = detail::shuffle_up(up_to_lane, 1);
-      if ((mine.heads.lanes() & lanes_below()) == 0) before = lane_id() == 0 ? carry : gpu::join(column().op, carry, before);
+      if ((mine.heads.lanes() & lanes_below()) == 0)
+        before = lane_id() == 0 ? carry : gpu::join(column().op, carry, before);
 
       raw_array<result<column_type>, items> results;
-      const auto keep = [&](int i, [[maybe_unused]] bool is_head, [[maybe_unused]] const sum& without, [[maybe_unused]] const sum& with) {
+      const auto keep = [&](int i, [[maybe_unused]] bool is_head,
+                            [[maybe_unused]] const sum& without, [[maybe_unused]] const sum& with) {
         if constexpr (column_type::has_init) {
-          results.put(i, gpu::as_sum<result<column_type>>(is_head ? column().init : gpu::join(column().op, column().init, without)));
+          results.put(
+              i, gpu::as_sum<result<column_type>>(
+                     is_head ? column().init : gpu::join(column().op, column().init, without)));
         } else {
           results.put(i, gpu::as_sum<result<column_type>>(with));
         }
       };
       const auto of_lane = values();
-      const sum first = mine.heads.at_start() ? of_lane.first() : gpu::join(column().op, before, of_lane.first());
+      const sum first =
+          mine.heads.at_start() ? of_lane.first() : gpu::join(column().op, before, of_lane.first());
       keep(0, mine.heads.at_start(), before, first);
       of_lane.walk(first, mine.heads, column().op, keep);
 
@@ -73,7 +80,9 @@ struct algorithm<run_scan<Runs, Columns>> {
   using job_type = run_scan<Runs, Columns>;
   using plan_type = runs_plan<job_type, write_running_sums>;
 
-  static scratch_needs most_needs(const job_type& job) { return plan_type::most_needs(job.groups.size); }
+  static scratch_needs most_needs(const job_type& job) {
+    return plan_type::most_needs(job.groups.size);
+  }
 
   static void enqueue(workspace& memory, const job_type& job, no_count /*count_out*/) {
     if (job.groups.size == 0) return;

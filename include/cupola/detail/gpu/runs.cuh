@@ -40,7 +40,8 @@ template <class Job, class Output>
 struct runs_kernel {
   using columns = decltype(Job::columns);
   using key = typename decltype(Job::groups)::key_type;
-  using stretch_type = stretch<key, columns, Output::template result, (columns::size > 1 ? 288 : 224)>;
+  using stretch_type =
+      stretch<key, columns, Output::template result, (columns::size > 1 ? 288 : 224)>;
   using shape = tile_shape<stretch_type, sums_t<columns>>;
   static constexpr int threads = shape::threads;
   static constexpr int resident = shape::resident;
@@ -59,9 +60,11 @@ struct runs_kernel {
     const std::uint64_t left = job.groups.size - std::uint64_t{tile} * tile_items;
     const bool has_successor = left > tile_items;
     const unsigned in_tile = has_successor ? tile_items : static_cast<unsigned>(left);
-    const warp_place at{tile, has_successor, gpu::warp_id(), static_cast<int>((in_tile + warp_items - 1) / warp_items)};
+    const warp_place at{tile, has_successor, gpu::warp_id(),
+                        static_cast<int>((in_tile + warp_items - 1) / warp_items)};
     if (at.warp >= at.warps) return;  // barriers do not wait for threads that have ended
-    const std::uint64_t first = job.groups.size - left + static_cast<unsigned>(at.warp * warp_items);
+    const std::uint64_t first =
+        job.groups.size - left + static_cast<unsigned>(at.warp * warp_items);
     const int size = (::min)(warp_items, static_cast<int>(in_tile) - at.warp * warp_items);
 
     // Load. The key before comes first, or ptxas may put its load after the wait for the others.
@@ -70,7 +73,8 @@ struct runs_kernel {
     gpu::start_staging<items>(stretch.keys(), job.groups.keys, first, size);
     stretch.start_staging(job.columns, first, size);
     stretch.finish_staging(size);
-    if constexpr (!is_equal_to<decltype(job.groups.equal)> || !is_number<key>) gpu::pad<items>(stretch.keys(), size);
+    if constexpr (!is_equal_to<decltype(job.groups.equal)> || !is_number<key>)
+      gpu::pad<items>(stretch.keys(), size);
 
     // Find the heads.
     lane_heads<items> heads = gpu::find_heads<items>(stretch.keys(), key_before, job.groups.equal);
@@ -81,8 +85,8 @@ struct runs_kernel {
     using staged = staged_runs<Job, stretch_type>;
     const staged mine{job, stretch, first, size, !has_successor && at.warp + 1 == at.warps, heads};
     typename Output::template pass<staged> pass{output, mine};
-    pass.write(gpu::look_back<shape::most_warps>(states, at, pass.sum_up(), join_columns<columns>{job.columns},
-                                                 [&] { pass.meanwhile(); }));
+    pass.write(gpu::look_back<shape::most_warps>(
+        states, at, pass.sum_up(), join_columns<columns>{job.columns}, [&] { pass.meanwhile(); }));
   }
 };
 
@@ -99,24 +103,30 @@ class runs_plan {
       return;
     }
     const tuning tuned = gpu::current_tuning();
-    const std::size_t waves = tiles_ / static_cast<std::size_t>(tuned.resident_tiles * tuned.multiprocessors);
-    // Large tiles leave SMs idle for longer at the end, which only many waves make up for.
-    if (waves >= static_cast<std::size_t>(knobs[2])) {
-      warps_ = std::clamp(tuned.large_tile_bytes / shape::warp_bytes, shape::warps, shape::most_warps);
+    const std::size_t waves =
+        tiles_ / static_cast<std::size_t>(tuned.resident_tiles * tuned.multiprocessors);
+    pacing_ = {static_cast<unsigned>(tuned.resident_tiles), waves != 0};
+    // Large tiles help where shared memory limits the warps. They leave SMs idle for longer at the
+    // end, which only many waves make up for.
+    if (waves >= 8 && shape::warps < 8) {
+      warps_ =
+          std::clamp(tuned.large_tile_bytes / shape::warp_bytes, shape::warps, shape::most_warps);
       tiles_ = tiles_for(size, warps_);
     }
-    pacing_ = {static_cast<unsigned>(knobs[4]), waves >= static_cast<std::size_t>(knobs[3]) ? static_cast<unsigned>((std::min)(knobs[0], (std::max)(warps_ - 2, 0))) : 0, waves != 0 ? static_cast<unsigned>(knobs[1]) : 0};
   }
 
   /// Enough for any input of up to `size` items, on any GPU.
-  static scratch_needs most_needs(std::size_t size) { return tiled_launch<kernel>(tiles_for(size, shape::warps)).needs(); }
+  static scratch_needs most_needs(std::size_t size) {
+    return tiled_launch<kernel>(tiles_for(size, shape::warps)).needs();
+  }
 
   scratch_needs needs() const { return tiled_launch<kernel>(tiles_).needs(); }
 
   void enqueue(workspace& memory, const Job& job, const Output& output) const {
     kernel work{job, output};
     work.states.pace = pacing_;
-    tiled_launch<kernel>(tiles_).enqueue(memory, work, warps_, warps_ * kernel::stretch_type::bytes);
+    tiled_launch<kernel>(tiles_).enqueue(memory, work, warps_,
+                                         warps_ * kernel::stretch_type::bytes);
   }
 
  private:

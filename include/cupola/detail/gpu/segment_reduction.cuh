@@ -35,7 +35,8 @@ class segment_walk {
   CUPOLA_DEVICE segment_walk(Job& job, const path_type& path, int warp, std::uint64_t part)
       : job_(job), staged_(warp), path_(path) {
     // One half of the warp finds the start, and the other the end.
-    const path_point found = path.template start_of<warp_size / 2>(part + (lane_id() >= warp_size / 2 ? 1 : 0));
+    const path_point found =
+        path.template start_of<warp_size / 2>(part + (lane_id() >= warp_size / 2 ? 1 : 0));
     begin_ = detail::shuffle(whole_warp, found, 0);
     end_ = detail::shuffle(whole_warp, found, warp_size - 1);
     if (end_.item < begin_.item) end_.item = begin_.item;
@@ -54,7 +55,8 @@ class segment_walk {
     clear_flags();
     peek();
     do {
-      const int size = end_.item - first < round_size ? static_cast<int>(end_.item - first) : round_size;
+      const int size =
+          end_.item - first < round_size ? static_cast<int>(end_.item - first) : round_size;
       if (size != 0) staged_.start_staging(job_.columns, first, size);
       const int closing = mark_ends(first, size);
       staged_.finish_staging(size);
@@ -71,7 +73,8 @@ class segment_walk {
 
   /// Writes the first segment, given its sums `before` the part.
   CUPOLA_DEVICE void finish(const sums& before) {
-    if (end_.segment != begin_.segment && lane_id() == 0) write(job_.columns, begin_.segment, op()(before, lead_));
+    if (end_.segment != begin_.segment && lane_id() == 0)
+      write(job_.columns, begin_.segment, op()(before, lead_));
   }
 
   CUPOLA_DEVICE join_present<join_columns<columns>> op() const { return {{job_.columns}}; }
@@ -125,14 +128,16 @@ class segment_walk {
     ::memcpy(words, mine.at, items);
     lane_heads<items> heads;
 #pragma unroll
-    for (int i = 0; i < items; i += 4) heads.bits |= decltype(heads.bits){__dp4a(words[i / 4], 0x08040201U, 0U)} << i;
+    for (int i = 0; i < items; i += 4)
+      heads.bits |= decltype(heads.bits){__dp4a(words[i / 4], 0x08040201U, 0U)} << i;
     return heads;
   }
 
-  /// For each head at a place `p > 0`, and for the round's end, leaves in `sums[p - 1]` the sum from
-  /// the head before it, or from the round's start.
+  /// For each head at a place `p > 0`, and for the round's end, leaves in `sums[p - 1]` the sum
+  /// from the head before it, or from the round's start.
   template <class Sum, class Index>
-  CUPOLA_DEVICE void sum_between_heads(const lane_heads<items>& heads, Index index, Sum* sums_of_warp) const {
+  CUPOLA_DEVICE void sum_between_heads(const lane_heads<items>& heads, Index index,
+                                       Sum* sums_of_warp) const {
     auto& join = gpu::at(job_.columns, index).op;
     Sum* const mine = sums_of_warp + lane_id() * items;
     const Sum up_to_lane = staged_.template values_of_lane<Sum>(index).scan(
@@ -153,11 +158,13 @@ class segment_walk {
     lane_heads<items> heads = closing != 0 ? take_flags() : lane_heads<items>{};
     if (skipped != 0) heads.bits |= heads.before(skipped + 1);
     if (size != round_size) heads.add_from(size);
-    if (size > skipped) gpu::visit_each<columns>([&](auto i) { sum_between_heads(heads, i, staged_.results(i)); });
+    if (size > skipped)
+      gpu::visit_each<columns>([&](auto i) { sum_between_heads(heads, i, staged_.results(i)); });
     __syncwarp();
 
     const auto place_of = [&](offset_type offset) {
-      return (::min)((::max)(static_cast<int>(static_cast<unsigned>(offset) - first), skipped), size);
+      return (::min)((::max)(static_cast<int>(static_cast<unsigned>(offset) - first), skipped),
+                     size);
     };
     const auto sums_of = [&](int from, int to) {
       return from < to ? sums{staged_.sums_at(to - 1), 1} : sums::none();
@@ -249,7 +256,8 @@ class segments_plan {
   explicit segments_plan(const decltype(Job::groups)& groups) {
     const std::size_t rounds = rounds_of(groups);
     // A lone tile waits for nobody, which is worth a second round.
-    constexpr std::size_t most_warps = std::clamp(tile_bytes / shape::warp_bytes, 1, kernel::most_warps);
+    constexpr std::size_t most_warps =
+        std::clamp(tile_bytes / shape::warp_bytes, 1, kernel::most_warps);
     warps_ = static_cast<int>((std::min)(rounds, most_warps));
     if (rounds <= 2 * most_warps) return;
     // Enough parts to fill the GPU, and more only where they would be very long.
@@ -267,14 +275,18 @@ class segments_plan {
   scratch_needs needs() const { return tiled_launch<kernel>(tiles_).needs(); }
 
   void enqueue(workspace& memory, const Job& job, const CountOut& bad_out) const {
-    tiled_launch<kernel>(tiles_).enqueue(memory, kernel{job, bad_out, static_cast<unsigned>(tiles_), path_parts(tiles_ * static_cast<std::size_t>(warps_))},
-                                         warps_, warps_ * stretch_type::bytes);
+    tiled_launch<kernel>(tiles_).enqueue(
+        memory,
+        kernel{job, bad_out, static_cast<unsigned>(tiles_),
+               path_parts(tiles_ * static_cast<std::size_t>(warps_))},
+        warps_, warps_ * stretch_type::bytes);
   }
 
  private:
   /// A part may start up to 15 places into its first round, and its length is rounded up by 16.
   static std::size_t rounds_of(const decltype(Job::groups)& groups) {
-    return gpu::divide_up(groups.items + closing_cost * groups.count, (std::max)(stretch_type::size - 2 * 16, 32));
+    return gpu::divide_up(groups.items + closing_cost * groups.count,
+                          (std::max)(stretch_type::size - 2 * 16, 32));
   }
 
   std::size_t tiles_ = 1;
@@ -288,7 +300,8 @@ struct algorithm<segment_reduction<Segments, Columns>> {
   using plan_type = segments_plan<segment_reduction<Segments, scalar_columns_t<Columns>>, CountOut>;
 
   static scratch_needs most_needs(const job_type& job) {
-    return plan_type<no_count>::most_needs(job.groups) + gpu::needs_of_rows(job.groups, job.columns);
+    return plan_type<no_count>::most_needs(job.groups) +
+           gpu::needs_of_rows(job.groups, job.columns);
   }
 
   template <class CountOut>

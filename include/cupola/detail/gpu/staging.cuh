@@ -13,7 +13,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// Starts to copy a `Piece` of 4 or 16 bytes from global memory, past the registers where the GPU can.
+/// Starts to copy a `Piece` of 4 or 16 bytes from global memory, past the registers where the GPU
+/// can.
 template <class Piece>
 CUPOLA_DEVICE void start_copy(Piece* shared, const Piece* global) {
 #if CUPOLA_SM >= 80
@@ -49,11 +50,13 @@ CUPOLA_DEVICE void start_staging(T* staged, const Input& input, std::uint64_t fi
     const auto address = reinterpret_cast<std::uintptr_t>(from);
     const auto copy_from = [&](int byte) {
       if (byte + lane >= bytes) return;
-      reinterpret_cast<char*>(staged)[byte + lane] = reinterpret_cast<const char*>(from)[byte + lane];
+      reinterpret_cast<char*>(staged)[byte + lane] =
+          reinterpret_cast<const char*>(from)[byte + lane];
     };
     if (address % 16 == 0) {
       const auto copy_piece = [&](int row) {
-        gpu::start_copy(reinterpret_cast<uint4*>(staged) + lane + row, reinterpret_cast<const uint4*>(from) + lane + row);
+        gpu::start_copy(reinterpret_cast<uint4*>(staged) + lane + row,
+                        reinterpret_cast<const uint4*>(from) + lane + row);
       };
       if (size == warp_size * Items) return gpu::for_each_piece<Items * sizeof(T)>(copy_piece);
 #pragma unroll 1
@@ -63,7 +66,8 @@ CUPOLA_DEVICE void start_staging(T* staged, const Input& input, std::uint64_t fi
     if (alignof(T) >= 4 || address % 4 == 0) {
 #pragma unroll 1
       for (int i = lane; i < bytes >> 2; i += warp_size) {
-        gpu::start_copy(reinterpret_cast<unsigned*>(staged) + i, reinterpret_cast<const unsigned*>(from) + i);
+        gpu::start_copy(reinterpret_cast<unsigned*>(staged) + i,
+                        reinterpret_cast<const unsigned*>(from) + i);
       }
       return copy_from(bytes & ~3);
     }
@@ -75,7 +79,8 @@ CUPOLA_DEVICE void start_staging(T* staged, const Input& input, std::uint64_t fi
     raw_array<T, batch> items;
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
-      items.put(i, gpu::read(from, static_cast<unsigned>((::min)(start + i * warp_size, size - 1))));
+      items.put(i,
+                gpu::read(from, static_cast<unsigned>((::min)(start + i * warp_size, size - 1))));
     }
 #pragma unroll
     for (int i = 0; i < batch; ++i) detail::construct(staged + start + i * warp_size, items.at[i]);
@@ -90,13 +95,15 @@ CUPOLA_DEVICE void finish_staging() {
   __syncwarp();
 }
 
-/// Fills up a stretch of `size` items with repeats of a real one, so that user's code meets no other.
+/// Fills up a stretch of `size` items with repeats of a real one, so that user's code meets no
+/// other.
 template <int Items, class T>
 CUPOLA_DEVICE void pad(T* staged, int size) {
   if (size == warp_size * Items || size == 0) return;
   const T last = staged[size - 1];
 #pragma unroll 4
-  for (int i = size + lane_id(); i < warp_size * Items; i += warp_size) detail::construct(staged + i, last);
+  for (int i = size + lane_id(); i < warp_size * Items; i += warp_size)
+    detail::construct(staged + i, last);
   __syncwarp();
 }
 
@@ -141,7 +148,8 @@ template <class T, int Items>
 class lane_items {
  public:
   /// Narrow integers stay in their words, which nvcc would take apart and put together again.
-  static constexpr bool is_packed = std::is_integral_v<T> && sizeof(T) < 4 && Items * sizeof(T) % 4 == 0;
+  static constexpr bool is_packed =
+      std::is_integral_v<T> && sizeof(T) < 4 && Items * sizeof(T) % 4 == 0;
 
  private:
   static constexpr int per_word = is_packed ? 4 / sizeof(T) : 1;
@@ -154,8 +162,9 @@ class lane_items {
 
   CUPOLA_DEVICE T operator[](int i) const {
     if constexpr (is_packed) {
-      return static_cast<T>(static_cast<std::make_unsigned_t<std::conditional_t<sizeof(T) == 1, char, short>>>(
-          stored_.at[i / per_word] >> (i % per_word * 32 / per_word)));
+      return static_cast<T>(
+          static_cast<std::make_unsigned_t<std::conditional_t<sizeof(T) == 1, char, short>>>(
+              stored_.at[i / per_word] >> (i % per_word * 32 / per_word)));
     } else {
       return stored_.at[i];
     }
@@ -173,7 +182,8 @@ CUPOLA_DEVICE void unstage(const T* staged, const Output& out, int size) {
   if constexpr (std::is_same_v<Output, T*> && is_number<T>) {
     if (size == warp_size * Items && reinterpret_cast<std::uintptr_t>(out) % 16 == 0) {
       return gpu::for_each_piece<Items * sizeof(T)>([&](int row) {
-        (reinterpret_cast<uint4*>(out) + lane_id())[row] = (reinterpret_cast<const uint4*>(staged) + lane_id())[row];
+        (reinterpret_cast<uint4*>(out) + lane_id())[row] =
+            (reinterpret_cast<const uint4*>(staged) + lane_id())[row];
       });
     }
   }

@@ -15,9 +15,11 @@ inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
 /// The type of a column's sums within a stretch, which has too few narrow integers to pass 32 bits.
-template <class Column, class Value = typename Column::value_type, class Sum = typename Column::sum_type>
-using local_sum_t = std::conditional_t<is_plus<typename Column::op_type> && is_integer<Value> && wraps<Sum> &&
-                                           sizeof(Value) <= 2 && (sizeof(Sum) > 4), int, Sum>;
+template <class Column, class Value = typename Column::value_type,
+          class Sum = typename Column::sum_type>
+using local_sum_t = std::conditional_t<is_plus<typename Column::op_type> && is_integer<Value> &&
+                                           wraps<Sum> && sizeof(Value) <= 2 && (sizeof(Sum) > 4),
+                                       int, Sum>;
 
 template <class T>
 constexpr bool may_gather();
@@ -25,7 +27,8 @@ constexpr bool may_gather();
 template <class T>
 inline constexpr bool has_gathering_argument = false;
 template <template <class...> class Template, class... Argument>
-inline constexpr bool has_gathering_argument<Template<Argument...>> = (... || gpu::may_gather<Argument>());
+inline constexpr bool has_gathering_argument<Template<Argument...>> =
+    (... || gpu::may_gather<Argument>());
 
 /// A guess from an iterator's type: a permutation iterator gathers from a table, and so may any
 /// class of the user's in it that is large enough to hold a pointer.
@@ -61,9 +64,12 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
  private:
   static constexpr int key_room = (std::max)(int{sizeof(key_type)}, counts ? 2 : 1);
   template <class C>
-  static constexpr int room_for = C::counts ? 0 : (std::max)(int{sizeof(typename C::value_type)}, int{sizeof(Result<C>)});
+  static constexpr int room_for =
+      C::counts ? 0 : (std::max)(int{sizeof(typename C::value_type)}, int{sizeof(Result<C>)});
 
-  static_assert((sizeof(key_type) + ... + (std::max)(sizeof(typename Column::value_type), sizeof(typename Column::sum_type))) <= 1024,
+  static_assert((sizeof(key_type) + ... +
+                 (std::max)(sizeof(typename Column::value_type),
+                            sizeof(typename Column::sum_type))) <= 1024,
                 "cupola: on the GPU, a key and its sums may take 1 KiB together; use rows, or "
                 "reduce indices instead");
   static_assert((std::is_trivially_destructible_v<key_type> && ... &&
@@ -72,23 +78,32 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
                 "cupola: the GPU copies keys and values as bytes; use types that own nothing");
 
   // Gathers are slow unless shared memory leaves room for the L1 cache.
-  static constexpr int lane_bytes = (... || gpu::may_gather<typename Column::values_type>()) ? (std::min)(LaneBytes, 100) : LaneBytes;
+  static constexpr int lane_bytes = (... || gpu::may_gather<typename Column::values_type>())
+                                        ? (std::min)(LaneBytes, 100)
+                                        : LaneBytes;
   static constexpr int widest = (std::max)({int{sizeof(key_type)}, room_for<Column>...});
   // One column at a time passes through the registers.
-  static constexpr int most_items = std::clamp((std::min)(lane_bytes / (key_room + ... + room_for<Column>), 176 / widest), 1, 63);
+  static constexpr int most_items =
+      std::clamp((std::min)(lane_bytes / (key_room + ... + room_for<Column>), 176 / widest), 1, 63);
   static constexpr int piece_items = 16 / pieces<widest>::width;
 
  public:
   /// A lane takes an odd number of 16-byte pieces, so that its neighbours read other banks.
-  static constexpr int items = most_items < 3 * piece_items ? most_items : ((most_items / piece_items - 1) | 1) * piece_items;
+  static constexpr int items = most_items < 3 * piece_items
+                                   ? most_items
+                                   : ((most_items / piece_items - 1) | 1) * piece_items;
   static constexpr int size = warp_size * items;
 
  private:
-  static constexpr int alignment = (std::max)({std::size_t{16}, alignof(key_type), alignof(typename Column::value_type)..., alignof(Result<Column>)...});
+  static constexpr int alignment =
+      (std::max)({std::size_t{16}, alignof(key_type), alignof(typename Column::value_type)...,
+                  alignof(Result<Column>)...});
 
   template <std::size_t Index>
   static constexpr int column_offset = [] {
-    const auto area = [](int room) { return (size * room + alignment - 1) / alignment * alignment; };
+    const auto area = [](int room) {
+      return (size * room + alignment - 1) / alignment * alignment;
+    };
     [[maybe_unused]] int i = 0;
     int offset = area(key_room);
     ((offset += i++ < int{Index} ? area(room_for<Column>) : 0), ...);
@@ -107,7 +122,8 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
 
   template <class Index>
   CUPOLA_DEVICE auto* values(Index /*index*/) const {
-    return reinterpret_cast<typename column_at<Index>::value_type*>(memory_ + column_offset<Index::value>);
+    return reinterpret_cast<typename column_at<Index>::value_type*>(memory_ +
+                                                                    column_offset<Index::value>);
   }
 
   template <class Index>
@@ -129,9 +145,11 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
   }
 
   /// Starts to copy `count` values of each column, from `first` on.
-  CUPOLA_DEVICE void start_staging(columns& all, [[maybe_unused]] std::uint64_t first, [[maybe_unused]] int count) const {
+  CUPOLA_DEVICE void start_staging(columns& all, [[maybe_unused]] std::uint64_t first,
+                                   [[maybe_unused]] int count) const {
     gpu::visit_each<columns>([&](auto i) {
-      if constexpr (!counts) gpu::start_staging<items>(values(i), gpu::at(all, i).values, first, count);
+      if constexpr (!counts)
+        gpu::start_staging<items>(values(i), gpu::at(all, i).values, first, count);
     });
   }
 
@@ -140,7 +158,8 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
     gpu::finish_staging();
     gpu::visit_each<columns>([&](auto i) {
       using column = column_at<decltype(i)>;
-      if constexpr (!is_number<typename column::value_type> || !is_number<typename column::sum_type>) {
+      if constexpr (!is_number<typename column::value_type> ||
+                    !is_number<typename column::sum_type>) {
         gpu::pad<items>(values(i), count);
       }
     });
@@ -161,9 +180,12 @@ struct tile_shape {
   static constexpr int most_warps = warps * 5 / 3;
   static constexpr int threads = most_warps * warp_size;
 
-  /// The large tiles that an SM should have registers for, unless the sums alone take most of those.
-  static constexpr int resident = sizeof(Sums) > 32 ? 1 : (std::min)(
-      (tuning_for(CUPOLA_SM).resident_tiles * 3 + 4) / 5, tuning_for(CUPOLA_SM).resident_threads / threads);
+  /// The large tiles that an SM should have registers for, unless the sums alone take most of
+  /// those.
+  static constexpr int resident =
+      sizeof(Sums) > 32 ? 1
+                        : (std::min)((tuning_for(CUPOLA_SM).resident_tiles * 3 + 4) / 5,
+                                     tuning_for(CUPOLA_SM).resident_threads / threads);
 };
 
 }  // namespace detail::gpu

@@ -39,12 +39,14 @@ template <class T, class Output>
 CUPOLA_DEVICE void check_writes(const Output& out) {
   [[maybe_unused]] const auto never_called = [&](T value) {
     auto&& element = *(out + 1);
-    if constexpr (!stores_numbers<Output>) static_cast<decltype(element)>(element) = static_cast<T&&>(value);
+    if constexpr (!stores_numbers<Output>)
+      static_cast<decltype(element)>(element) = static_cast<T&&>(value);
   };
 }
 
 template <std::size_t... Index, class Make>
-CUPOLA_DEVICE auto make_each(std::index_sequence<Index...> /*indices*/, [[maybe_unused]] Make make) {
+CUPOLA_DEVICE auto make_each(std::index_sequence<Index...> /*indices*/,
+                             [[maybe_unused]] Make make) {
   return tuple<decltype(make(std::integral_constant<std::size_t, Index>{}))...>{
       {{make(std::integral_constant<std::size_t, Index>{})}...}};
 }
@@ -80,16 +82,19 @@ using sums_t = typename sums_of<Columns>::type;
 
 /// The columns with their outputs moved on to `group`, so that later indices are small.
 template <class Columns>
-CUPOLA_DEVICE Columns with_outputs_at(const Columns& columns, [[maybe_unused]] std::uint64_t group) {
+CUPOLA_DEVICE Columns with_outputs_at(const Columns& columns,
+                                      [[maybe_unused]] std::uint64_t group) {
   return gpu::make_each<Columns>([&](auto i) {
     const auto& from = gpu::at(columns, i);
-    return std::decay_t<decltype(from)>{from.values, detail::advanced(from.out, group), from.op, from.init, from.shape};
+    return std::decay_t<decltype(from)>{from.values, detail::advanced(from.out, group), from.op,
+                                        from.init, from.shape};
   });
 }
 
 /// Writes a group's result in each column.
 template <class Columns, class Index>
-CUPOLA_DEVICE void write_results(Columns& columns, [[maybe_unused]] Index group, sums_t<Columns> sums) {
+CUPOLA_DEVICE void write_results(Columns& columns, [[maybe_unused]] Index group,
+                                 sums_t<Columns> sums) {
   gpu::visit_each<Columns>([&](auto i) {
     using sum = std::decay_t<decltype(gpu::at(sums, i))>;
     gpu::check_writes<sum>(gpu::at(columns, i).out);

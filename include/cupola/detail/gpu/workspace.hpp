@@ -136,9 +136,10 @@ class CUPOLA_HIDDEN workspace {
       return allocated_ = cache().allocate(size_);
     }
     const relaxed_capture relaxed;
-    cupola::check(is_captured ? cudaMallocAsync(&allocated_, size_, stream_)
-                              : cudaMallocFromPoolAsync(&allocated_, size_,
-                                                        cache().pool_for(here.get(), size_), stream_),
+    cupola::check(is_captured
+                      ? cudaMallocAsync(&allocated_, size_, stream_)
+                      : cudaMallocFromPoolAsync(&allocated_, size_,
+                                                cache().pool_for(here.get(), size_), stream_),
                   "cudaMallocAsync of cupola's scratch memory");
     free_ = [](void* memory, cudaStream_t stream) {
       const relaxed_capture also_relaxed;
