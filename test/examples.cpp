@@ -94,7 +94,9 @@ TEST_CASE("the other examples print what they should") {
       {"kmers", "GATTACAGATTC occurs 1000"},
       {"embedding", "word 0: 256\nword 1: 0.25\nword 4: 0\n"},
       {"group_by",
-       "shop 3: 30 items, at most 20 at once\nshop 7: 600 items, at most 250 at once\nshop 9: 1 "}};
+       "shop 3: 30 items, at most 20 at once, priced 3 to 4\nshop 7: 600 items, at most 250 at "
+       "once, priced 0.5 to 2\nshop 9: 1 "},
+      {"sparse_product", "y[0] = 1000000\ny[1] = 1\ny[2] = 2\ny[3] = 3\ny[4] = 0\n"}};
   for (const auto& [name, expected] : examples) {
     const support::outcome result = run(name);
     CHECK(result.status == 0);
@@ -107,6 +109,7 @@ TEST_CASE("the examples stay right at larger sizes, and at ones that fill no who
   const std::string examples[][3] = {
       {"time_kernel", "167772161", "mean of 100: "},
       {"pipeline", "83886081", "the sum of 0 to 83886080 is 3518437250826240\n"},
+      {"sparse_product", "10000001", "y[0] = 10000001\n"},
       {"kmers", "40000000", "GATTACAGATTC occurs 10000"},
       {"embedding", "16384", "word 0: 1024\n"},
       {"embedding", "163840", "word 0: 10240\nword 1: 1\n"}};
