@@ -5,6 +5,8 @@ set(pytorch_flags -D__CUDA_NO_HALF_OPERATORS__ -D__CUDA_NO_HALF_CONVERSIONS__
 add_suite(grouped_cpu SOURCES conformance.cpp huge.cpp LINK cupola::tbb)
 add_suite(grouped_cpu_sanitized SOURCES host_types.cpp threads.cpp LINK cupola::tbb
   SANITIZE address,undefined)
+add_suite(grouped_cpu_index SOURCES index_conformance.cpp index_cpu.cpp
+  LINK cupola::tbb toolkit_headers)
 add_suite(grouped_cpu_races SOURCES races.cpp SANITIZE thread)
 target_include_directories(test_grouped_cpu_races PRIVATE plain_threads)
 add_suite(grouped_cpu_no_exceptions SOURCES no_exceptions.cpp no_exceptions_calls.cpp)

@@ -1,5 +1,6 @@
 // More than 2^32 items, on par.
 
+#include <cupola/reduce_by_index_tbb.hpp>
 #include <cupola/reduce_by_key_tbb.hpp>
 #include <cupola/scan_by_key_tbb.hpp>
 #include <cupola/segmented_reduce_tbb.hpp>
@@ -87,6 +88,18 @@ TEST_CASE("a scan takes more than 2^32 items") {
   cupola::inclusive_scan_by_key(cupola::par, keys.data(), keys.data() + size, values.data(),
                                 last_eight{tail.data()});
   CHECK(tail == bytes{7, 7, 7, 100, 200, 0, 0, 0});
+}
+
+TEST_CASE("histogram and reduce_by_index take more than 2^32 items in one bin") {
+  const input in;
+  std::uint64_t count = 0;
+  CHECK(cupola::histogram(cupola::par, in.data(), in.data() + size, &count, &count + 1) == 2);
+  CHECK(count == size - 2);
+
+  std::vector<float> sums(101);
+  cupola::reduce_by_index(cupola::par, in.data(), in.data() + size, in.data(), sums.begin(),
+                          sums.end(), 1);
+  CHECK((sums[0] == 1 && sums[100] == 201));
 }
 
 TEST_CASE("segmented_reduce takes more than 2^32 items") {

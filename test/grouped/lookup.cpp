@@ -3,4 +3,5 @@
 #include "grouped/cpu.hpp"
 
 // The back ends come first.
+#include "grouped/index_lookup.hpp"
 #include "grouped/lookup.hpp"

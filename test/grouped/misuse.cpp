@@ -1,5 +1,6 @@
 // Each of these mistakes must give one error, and no more.
 
+#include <cupola/reduce_by_index.hpp>
 #include <cupola/reduce_by_key.hpp>
 #include <cupola/scan_by_key.hpp>
 #include <cupola/segmented_reduce.hpp>
@@ -54,6 +55,25 @@ void misuse(const int* in, int* keys, int* out, [[maybe_unused]] CUstream_st* st
 #elif defined(FLOAT_OFFSETS)              // offsets must be integers
   const float offsets[] = {0, 2};
   cupola::segmented_reduce(seq, offsets, offsets + 2, in, in + 2, out, 0);
+#elif defined(FLOAT_INDICES)              // indices must be integers
+  const float indices[] = {0, 1};
+  cupola::reduce_by_index(seq, indices, indices + 2, in, out, out + 2, 0);
+#elif defined(FLOATS_WITHOUT_BINS)        // need even_bins
+  const float samples[] = {0, 1};
+  cupola::histogram(seq, samples, samples + 2, out, out + 2);
+#elif defined(BINS_OF_LONG_DOUBLES)       // even_bins is for numbers of up to 64 bits
+  const long double samples[] = {0, 1};
+  cupola::histogram(seq, samples, samples + 2, out, out + 2, cupola::even_bins(0, 2));
+#elif defined(INIT_FOR_HISTOGRAM)         // only even_bins and then from_output
+  cupola::histogram(seq, in, in + 2, out, out + 2, 0);
+#elif defined(BINS_AFTER_FROM_OUTPUT)     // only even_bins and then from_output
+  cupola::histogram(seq, in, in + 2, out, out + 2, cupola::from_output, cupola::even_bins(0, 2));
+#elif defined(STREAM_FOR_INDICES)         // to pass a stream, include
+  cupola::reduce_by_index(stream, in, in + 2, in, out, out + 2, 0);
+#elif defined(STREAM_FOR_HISTOGRAM)       // to pass a stream, include
+  cupola::histogram(stream, in, in + 2, out, out + 2);
+#elif defined(ROWS_INTO_SCALAR_BINS)      // need rows
+  cupola::reduce_by_index(seq, in, in + 2, rows(in, 2), out, out + 2, 0);
 #else
   cupola::reduce_by_key(seq, in, in + 2, columns(in, rows(in, 2)), keys,
                         columns(out, rows(out + 2, 2)));

@@ -16,7 +16,7 @@ const support::scenario calls("calls", call_without_exceptions);
 TEST_CASE("seq works without exceptions") {
   const support::outcome result = calls.run();
   CHECK(result.status == 0);
-  CHECK(result.output == "3 2 6 7\n");
+  CHECK(result.output == "3 2 6 7 2\n");
 }
 
 TEST_CASE("without exceptions, misuse aborts with its message") {
@@ -24,6 +24,7 @@ TEST_CASE("without exceptions, misuse aborts with its message") {
        {std::pair("range", "cupola::reduce_by_key: keys_last is before keys_first"),
         {"overlap", "cupola::run_length_encode: counts_out starts inside keys_out"},
         {"init", "cupola::exclusive_scan_by_key: init does not fit"},
+        {"bins", "cupola::histogram: even_bins needs low < high"},
         {"offsets", "cupola::segmented_reduce: the offsets go down"}}) {
     const support::outcome result = calls.run(mistake);
     CAPTURE(result.output);

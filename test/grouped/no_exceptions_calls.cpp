@@ -1,5 +1,6 @@
 // This file is compiled with -fno-exceptions. See no_exceptions.cpp.
 
+#include <cupola/reduce_by_index.hpp>
 #include <cupola/reduce_by_key.hpp>
 #include <cupola/scan_by_key.hpp>
 #include <cupola/segmented_reduce.hpp>
@@ -26,6 +27,9 @@ int call_without_exceptions(const std::string& mistake) {
   const auto rows = cupola::rows(values, 1);
   cupola::segmented_reduce(cupola::seq, offsets, offsets + 2, rows, rows + 3,
                            cupola::rows(&total, 1), 0);
-  std::printf("%g %d %g %g\n", sums[0], lengths[0], running[1], total);
+  int counts[2] = {};
+  cupola::histogram(cupola::seq, values, values + 3, counts, counts + 2,
+                    cupola::even_bins(0, mistake == "bins" ? 0 : 5));
+  std::printf("%g %d %g %g %d\n", sums[0], lengths[0], running[1], total, counts[0]);
   return 0;
 }

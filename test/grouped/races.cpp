@@ -1,8 +1,10 @@
 // par under ThreadSanitizer, which ends the program if it sees a race. It runs on plain_threads/.
 
+#include "grouped/indices.hpp"
 #include "grouped/reference.hpp"
 #include "support/process.hpp"
 
+#include <cupola/reduce_by_index_tbb.hpp>
 #include <cupola/reduce_by_key_tbb.hpp>
 #include <cupola/scan_by_key_tbb.hpp>
 #include <cupola/segmented_reduce_tbb.hpp>
@@ -91,6 +93,21 @@ TEST_CASE("segments have no race in rows or in bits, whether their offsets are g
 
   std::swap(offsets[offsets.size() / 4], offsets[offsets.size() / 2]);
   CHECK_THROWS_AS(call(), std::invalid_argument);
+}
+
+TEST_CASE("tables have no race, whether each thread has its own or they share one") {
+  for (const std::size_t bins : {50U, 100'000U}) {
+    const auto indices = draw_indices<int>(300'000, bins, spread::zipf, 1);
+    const auto values = small_values<float>(indices.size(), 1);
+    std::vector<float> sums(bins);
+    cupola::reduce_by_index(cupola::par, indices.begin(), indices.end(), values.begin(),
+                            sums.begin(), sums.end(), 0);
+    CHECK((sums == plain_scatter(indices, values, std::vector<float>(bins), std::plus<>{}).table));
+
+    std::vector<bool> seen(bins);
+    cupola::histogram(cupola::par, indices.begin(), indices.end(), seen.begin(), seen.end());
+    CHECK(seen[static_cast<std::size_t>(indices[0])]);
+  }
 }
 
 }  // namespace grouped_test

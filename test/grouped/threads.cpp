@@ -65,6 +65,12 @@ void for_each_algorithm(
                              op);
     CHECK(sum == total);
   });
+  check([&](const operation& op) {
+    std::vector<int> sums(2);
+    cupola::reduce_by_index(cupola::par, ones.begin(), ones.end(), ones.begin(), sums.begin(),
+                            sums.end(), 0, op);
+    CHECK(sums == std::vector<int>{0, total});
+  });
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ struct bin_numbers {
   template <class Sample>
   CUPOLA_HOST_DEVICE bin_type operator()(const Sample& sample) const {
     const auto number = static_cast<Integer>(sample);
-    if constexpr (sizeof(Integer) > 8) {
+    if constexpr (is_integer<Integer> && sizeof(Integer) > 8) {
       if (number >> 64 != 0) return UINT64_MAX;
     }
     return static_cast<bin_type>(number);
@@ -59,8 +59,13 @@ struct no_bins {};
 /// The largest table for binnings that mark an item as left out by the top bit of 32.
 inline constexpr std::size_t most_narrow_bins = std::size_t{1} << 31;
 
-template <class Sample>
-auto make_binning([[maybe_unused]] const char* algorithm, no_bins /*none*/,
+template <class Range>
+inline constexpr bool is_even_bins = false;
+template <class Low, class High>
+inline constexpr bool is_even_bins<even_bins<Low, High>> = true;
+
+template <class Sample, class Range = no_bins>
+auto make_binning([[maybe_unused]] const char* algorithm, const Range& /*none*/,
                   [[maybe_unused]] std::size_t bins) {
   if constexpr (has_sign<Sample> && sizeof(Sample) <= 4) {
     if (bins > most_narrow_bins) {
@@ -114,8 +119,7 @@ auto make_histogram(const char* algorithm, const Samples& samples_first,
                     const Samples& samples_last, const Counts& counts_first,
                     const Counts& counts_last, [[maybe_unused]] const Range& range,
                     const Init& /*init*/, Extents... more) {
-  if constexpr (std::is_same_v<Range, from_output_t>) {
-    static_assert(std::is_same_v<Init, no_init>, "cupola::histogram: from_output goes last");
+  if constexpr (std::is_same_v<Range, from_output_t> && std::is_same_v<Init, no_init>) {
     return detail::make_histogram<Place>(algorithm, samples_first, samples_last, counts_first,
                                          counts_last, no_bins{}, range, more...);
   } else {
@@ -126,8 +130,9 @@ auto make_histogram(const char* algorithm, const Samples& samples_first,
     static_assert(is_integer<sample> || !std::is_same_v<Range, no_bins>,
                   "cupola::histogram: samples that are not integers need even_bins(low, high) "
                   "after the counts");
-    static_assert(adds_to_output || std::is_same_v<Init, no_init>,
-                  "cupola::histogram: only from_output may follow even_bins");
+    static_assert((is_even_bins<Range> || std::is_same_v<Range, no_bins>) &&
+                      (adds_to_output || std::is_same_v<Init, no_init>),
+                  "cupola::histogram: only even_bins and then from_output may follow the counts");
 
     const std::size_t size =
         detail::checked_size(algorithm, "samples", samples_first, samples_last);

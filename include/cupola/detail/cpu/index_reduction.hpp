@@ -46,7 +46,7 @@ struct index_plan {
     constexpr bool exact = (is_exact<Column> && ...);
     const std::size_t table_bytes = groups.bins * bin_bytes;
     const std::size_t work = groups.size * bin_bytes;
-    const std::size_t least_work = (exact ? 4 : 64) * table_bytes + 64 * 1024;
+    const std::size_t least_work = (exact ? 4 : 64) * table_bytes + 16 * 1024;
     const std::size_t most = !exact ? 64 : threads > 1 ? 4 * threads : 1;
     const auto can_have = [&](std::size_t count) {
       return count <= most && count * least_work <= work && count * table_bytes <= table_budget;
