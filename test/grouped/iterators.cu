@@ -11,9 +11,14 @@
 #include <thrust/iterator/constant_iterator.h>
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/discard_iterator.h>
+#include <thrust/iterator/permutation_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/iterator/transform_output_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
+#include <thrust/universal_vector.h>
+#if __has_include(<cuda/buffer>)
+#include <cuda/buffer>
+#endif
 
 #include <cuda_fp16.h>
 
@@ -78,6 +83,18 @@ TEST_CASE("Thrust's vectors work, also zipped and reversed") {
                                         keys.begin() + 1, b.begin()),
                   std::invalid_argument);
 }
+
+template <class Iterator>
+using unwrapped = decltype(cupola::detail::on_device::unwrap(std::declval<Iterator>()));
+
+static_assert(std::is_same_v<unwrapped<thrust::device_vector<int>::const_iterator>, const int*>);
+static_assert(std::is_same_v<unwrapped<thrust::universal_vector<int>::iterator>, int*>);
+#if __has_include(<cuda/buffer>)
+static_assert(std::is_same_v<unwrapped<cuda::device_buffer<int>::iterator>, int*>);
+#endif
+
+static_assert(!cupola::detail::gpu::may_gather<thrust::constant_iterator<long>>());
+static_assert(cupola::detail::gpu::may_gather<thrust::permutation_iterator<int*, int*>>());
 
 struct saturate {
   __host__ __device__ std::uint8_t operator()(int sum) const {

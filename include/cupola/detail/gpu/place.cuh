@@ -6,10 +6,10 @@
 #include <cupola/detail/common/functions.hpp>
 #include <cupola/detail/common/iterators.hpp>
 
-#include <thrust/type_traits/is_contiguous_iterator.h>
-
 #include <functional>
+#include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace cupola {
@@ -61,24 +61,31 @@ inline constexpr bool is_of_host_vector = false;
 template <template <class, class> class Iterator, class Pointer, class T>
 inline constexpr bool is_of_host_vector<Iterator<Pointer, std::vector<T>>> = true;
 
+template <class Iterator, class = void>
+inline constexpr bool unwraps_itself = false;
+template <class Iterator>
+inline constexpr bool
+    unwraps_itself<Iterator, std::void_t<decltype(std::declval<Iterator>().__unwrap())>> = true;
+
 struct on_device {
   static constexpr bool has_memory = true;
 
-  /// It also unwraps the iterators and pointers of Thrust and libcu++.
+  /// It also unwraps the iterators and pointers of Thrust and libcu++. Knowing them by name spares
+  /// their headers, which take longer to compile than a kernel does.
   template <class Iterator>
   static auto unwrap(const Iterator& iterator) {
     static_assert(!is_of_host_vector<Iterator>,
                   "cupola: a std::vector is in host memory; copy it to the device, or pass seq or "
                   "par. If your GPU can read any host memory, pass data()");
-    if constexpr (std::is_pointer_v<Iterator> || wraps_pointer<Iterator> ||
-                  !is_random_access<Iterator>) {
-      return detail::unwrap(iterator);
-    } else if constexpr (!thrust::is_contiguous_iterator<Iterator>::value) {
-      return iterator;
-    } else if constexpr (std::is_pointer_v<decltype(&*iterator)>) {
-      return &*iterator;
+    constexpr std::string_view name = detail::library_name<Iterator>();
+    if constexpr (name == "normal_iterator") {
+      return unwrap(iterator.base());
+    } else if constexpr (name == "device_ptr" || name == "pointer") {
+      return iterator.get();
+    } else if constexpr (name == "heterogeneous_iterator" && unwraps_itself<Iterator>) {
+      return iterator.__unwrap();
     } else {
-      return (&*iterator).get();
+      return detail::unwrap(iterator);
     }
   }
 
