@@ -11,7 +11,6 @@ from matplotlib import rcParams
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-UNITS = {"us": "µs", "ns/1000": "ns for 1,000 items"}
 
 # Label, file, table and summary of each bar.
 HEADLINES = [
@@ -21,10 +20,12 @@ HEADLINES = [
     ("float fetch_max, libcu++", "atomics", "float max", "geometric mean"),
     ("8-bit tally, libcu++", "tally", "tally of uint8", "geometric mean"),
     ("half tally, atomicAdd", "tally", "tally of half", "geometric mean"),
-    ("async reduce_by_key, CUB", "by_key_gpu", "sums on the GPU", "async against CUB, geo"),
-    ("blocking reduce_by_key, Thrust", "by_key_gpu", "sums on the GPU", "blocking against"),
-    ("seq, Thrust", "by_key_cpu_16", "seq", "geometric mean"),
-    ("par, Thrust on TBB", "by_key_cpu_16", "par", "geometric mean"),
+    ("segmented_reduce, CUB", "grouped_gpu", "segmented_reduce", "against CUB, geo"),
+    ("run_length_encode, CUB", "grouped_gpu", "run_length_encode", "against CUB, geo"),
+    ("reduce_by_key, CUB", "grouped_gpu", "reduce_by_key", "against CUB, geo"),
+    ("scans, CUB", "grouped_gpu", "scans", "against CUB, geo"),
+    ("reduce_by_key on seq, Thrust", "grouped_cpu", "reduce_by_key, seq", "geometric mean"),
+    ("reduce_by_key on par, Thrust", "grouped_cpu", "reduce_by_key, par", "geometric mean"),
 ]
 
 Cells = dict[str, dict[str, float]]
@@ -32,7 +33,6 @@ Cells = dict[str, dict[str, float]]
 
 @dataclass
 class Table:
-    unit: str
     rows: Cells = field(default_factory=dict)
     summaries: Cells = field(default_factory=dict)
 
@@ -48,14 +48,10 @@ def read(path: Path) -> Run:
     with path.open(newline="", encoding="utf-8") as file:
         for record in csv.DictReader(file):
             run.machine = record["machine"]
-            table = run.tables.setdefault(record["table"], Table(record["unit"]))
+            table = run.tables.setdefault(record["table"], Table())
             cells = table.summaries if record["unit"] == "ratio" else table.rows
             cells.setdefault(record["row"], {})[record["column"]] = float(record["value"])
     return run
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 0.01 else "0"
 
 
 def markdown(header: list[str], rows: Iterable[list[str]]) -> str:
@@ -92,19 +88,8 @@ def summaries(run: Run) -> str:
     return markdown(["Measure", "Gain (target)"], rows)
 
 
-def details(title: str, table: Table) -> str:
-    columns = list(dict.fromkeys(column for row in table.rows.values() for column in row))
-    rows = [
-        [label, *(number(row[column]) if column in row else "" for column in columns)]
-        for label, row in table.rows.items()
-    ]
-    body = markdown([UNITS.get(table.unit, table.unit), *columns], rows)
-    return f"<details><summary>{title}</summary>\n\n{body}\n</details>\n"
-
-
-def section(run: Run) -> str:
-    tables = "".join(details(title, table) for title, table in run.tables.items())
-    return f"{run.machine}.\n\n{summaries(run)}\n{tables}"
+def section(name: str, run: Run) -> str:
+    return f"{run.machine}. [Every row](figures/{name}.csv).\n\n{summaries(run)}"
 
 
 def save(figure: Figure, name: str) -> None:
@@ -118,7 +103,7 @@ def draw_headlines(runs: dict[str, Run]) -> None:
         for name, summary in runs[file].tables[title].summaries.items()
         if name.startswith(start)
     }
-    figure = Figure(figsize=(6, 3.4))
+    figure = Figure(figsize=(6, 4.4))
     axes = figure.subplots()
     bars = axes.barh(list(gains), [gain - 1 for gain in gains.values()], left=1)
     axes.bar_label(bars, [f"{gain:.1f}" for gain in gains.values()], padding=3)
@@ -157,7 +142,7 @@ def main() -> None:
     page = DOCS / "performance.md"
     text = re.sub(
         r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)",
-        lambda match: match[1] + section(runs[match[2]]) + match[3],
+        lambda match: match[1] + section(match[2], runs[match[2]]) + match[3],
         page.read_text(encoding="utf-8"),
         flags=re.DOTALL,
     )

@@ -34,6 +34,10 @@ set_tests_properties("grouped_cpu_lookup: an unqualified call is caught"
 add_suite(grouped_gpu SOURCES conformance.cu iterators.cu memory.cu streams.cu LINK with_cuda)
 add_suite(grouped_gpu_sums SOURCES sums.cu LINK with_cuda OPTIONS ${pytorch_flags})
 add_suite(grouped_gpu_lookup SOURCES lookup.cu LINK with_cuda function_names)
+if(CMAKE_CUDA_COMPILER_ID STREQUAL NVIDIA)
+  add_suite(grouped_gpu_relocatable SOURCES relocatable.cu heavy.cu LINK with_cuda)
+  set_target_properties(test_grouped_gpu_relocatable PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+endif()
 # Clang passes -O1 on to ptxas, which then takes minutes over values of hundreds of bytes.
 set_source_files_properties(iterators.cu PROPERTIES COMPILE_OPTIONS $<$<CUDA_COMPILER_ID:Clang>:-O2>)
 add_misuse_tests(misuse.cpp)

@@ -41,6 +41,13 @@
 #define CUPOLA_DEVICE_DEBUG false
 #endif
 
+// Whether a kernel may call functions in other files, as under -rdc=true.
+#if defined(__CUDACC_RDC__) || defined(__CLANG_RDC__)
+#define CUPOLA_RELOCATABLE 1
+#else
+#define CUPOLA_RELOCATABLE 0
+#endif
+
 // nvcc claims this builtin for the device too, where a call silently empties the whole kernel.
 #if CUPOLA_SM == 0 && defined(__has_builtin)
 #if __has_builtin(__builtin_clear_padding)

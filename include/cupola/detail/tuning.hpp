@@ -24,6 +24,10 @@ struct tuning {
 /// The shared memory of the usual tile, which every architecture gives without being asked.
 inline constexpr int tile_bytes = 44 << 10;
 
+/// A function in another file may need all 255 registers, and the linker refuses a kernel whose
+/// launch bounds leave it fewer. Not inline: each file has its own.
+constexpr int most_threads = CUPOLA_RELOCATABLE ? 256 : 1024;
+
 /// `sm` is such as 90 for sm_90. Only Hopper's row is measured. The others follow from the
 /// architecture's published limits.
 CUPOLA_HOST_DEVICE constexpr tuning tuning_for(int sm) {

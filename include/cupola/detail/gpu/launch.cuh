@@ -26,8 +26,9 @@ inline tuning current_tuning() {
 }
 
 /// Every kernel is a function object, with its launch bounds in `threads` and `resident`.
-template <class Kernel>
-__global__ void __launch_bounds__(Kernel::threads, Kernel::resident) run(Kernel kernel) {
+template <class Kernel, bool Relocatable = CUPOLA_RELOCATABLE>
+__global__ void __launch_bounds__(Kernel::threads, Relocatable ? 1 : Kernel::resident)
+    run(Kernel kernel) {
   kernel();
 }
 

@@ -74,7 +74,8 @@ struct keyed_chunk {
 /// Counts the runs that end in each band.
 template <class Runs>
 struct count_band_runs {
-  static constexpr int threads = warp_size * warp_size;
+  static constexpr int threads = most_threads;
+  static constexpr int warps = threads / warp_size;
   static constexpr int resident = 1;
 
   Runs runs;
@@ -82,15 +83,15 @@ struct count_band_runs {
   std::uint64_t* counts;
 
   CUPOLA_DEVICE void operator()() {
-    __shared__ std::uint64_t of_warps[warp_size];
+    __shared__ std::uint64_t of_warps[warps];
     keyed_chunk<Runs> mine(runs, blockIdx.x, band_rows);
-    const std::uint64_t share = gpu::divide_up(band_rows, warp_size);
+    const std::uint64_t share = gpu::divide_up(band_rows, warps);
     mine.first += threadIdx.x / warp_size * share;
     mine.last = (::min)(mine.first + share, mine.last);
     const std::uint64_t count = mine.count_ends();
     if (lane_id() == 0) of_warps[threadIdx.x / warp_size] = count;
     __syncthreads();
-    const std::uint64_t total = detail::sum_warp(of_warps[lane_id()]);
+    const std::uint64_t total = detail::sum_warp(lane_id() < warps ? of_warps[lane_id()] : 0);
     if (threadIdx.x == 0) counts[blockIdx.x] = total;
   }
 };

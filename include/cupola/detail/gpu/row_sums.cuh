@@ -5,6 +5,7 @@
 
 #include <cupola/detail/gpu/aggregate.cuh>
 #include <cupola/detail/gpu/staging.cuh>
+#include <cupola/detail/tuning.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -16,7 +17,7 @@ inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
 /// Two such blocks fit in an SM's registers, with eight loads under way in each thread.
-inline constexpr int most_row_threads = 384;
+constexpr int most_row_threads = (std::min)(384, most_threads);
 
 /// How the width is cut into slices, and a block's threads into chunks.
 struct row_layout {

@@ -217,7 +217,8 @@ template <class Job, class CountOut>
 struct segments_kernel {
   using walk = segment_walk<Job>;
   using shape = tile_shape<typename walk::stretch_type, typename walk::sums>;
-  static constexpr int most_warps = 2 * shape::warps;  // of a lone tile
+  static constexpr int most_warps =
+      (std::min)(2 * shape::warps, most_threads / warp_size);  // of a lone tile
   static constexpr int threads = most_warps * warp_size;
   static constexpr int resident = (std::min)(shape::resident, 2);
 

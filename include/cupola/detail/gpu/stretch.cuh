@@ -177,7 +177,7 @@ struct tile_shape {
 
   /// The warps of the usual tile, and of a large one: three of those make five of these.
   static constexpr int warps = std::clamp((tile_bytes - 4 * int{sizeof(Sums)}) / warp_bytes, 1, 8);
-  static constexpr int most_warps = warps * 5 / 3;
+  static constexpr int most_warps = (std::min)(warps * 5 / 3, most_threads / warp_size);
   static constexpr int threads = most_warps * warp_size;
 
   /// The large tiles that an SM should have registers for, unless the sums alone take most of
