@@ -95,9 +95,9 @@ TEST_CASE("even_bins is exact for random ranges") {
 }
 
 TEST_CASE("even_bins is exact for every half") {
-  std::vector<__half> halves;
-  for (unsigned bits = 0; bits < 65'536; ++bits) {
-    halves.emplace_back(__half_raw{static_cast<unsigned short>(bits)});
+  std::vector<__half> halves(65'536);
+  for (unsigned bits = 0; bits < halves.size(); ++bits) {
+    halves[bits] = __half_raw{static_cast<unsigned short>(bits)};
   }
   const __half high = __float2half(0.7F);
   const exact_bins exact{-0.3, __half2float(high), 1000};

@@ -65,8 +65,8 @@ class integer_bins {
   static int binary_places([[maybe_unused]] const Bound& bound) {
     int places = 0;
     if constexpr (is_floating<Bound>) {
-      auto x = detail::convert<wide_float_t<Bound, double>>(bound);
-      for (; places < most_bits && x != std::floor(x); x *= 2) ++places;
+      const auto x = detail::convert<wide_float_t<Bound, double>>(bound);
+      while (places < most_bits && std::fmod(std::ldexp(x, places), 1) != 0) ++places;
     }
     return places;
   }

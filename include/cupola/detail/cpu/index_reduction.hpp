@@ -1,17 +1,14 @@
 #pragma once
 
-// reduce_by_index and histogram on the CPU. The items are cut into slices, which each have a table,
-// and a bin's result joins its sums in the order of the slices. Large tables allow few slices. Then
-// several threads go through each slice, and each adds the items of only its own share of the bins.
-//
-// Only the slices affect how sums are rounded, so where that matters their number never depends on
-// the threads.
+// reduce_by_index and histogram on the CPU: clear the tables, add the items, and write the results.
+// Everything is allocated before the first of these steps.
 
 #include <cupola/detail/common/index_jobs.hpp>
+#include <cupola/detail/cpu/index_plan.hpp>
 #include <cupola/detail/cpu/output.hpp>
-#include <cupola/detail/cpu/output_table.hpp>
 #include <cupola/detail/cpu/private_tables.hpp>
 #include <cupola/detail/cpu/seq.hpp>
+#include <cupola/detail/cpu/spilling_table.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -24,79 +21,9 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-/// Whether a column's results are the same however its values are grouped.
-template <class Column, class Sum = typename Column::sum_type>
-inline constexpr bool is_exact =
-    is_integer<Sum> || (is_number<Sum> && is_extremum<typename Column::op_type>);
-
-/// How a job is cut up.
-struct index_plan {
-  std::size_t bin_bytes = 0;  ///< in a private table, over all columns
-  std::size_t slices = 1;
-  std::size_t shares = 1;
-
-  template <class Groups, class... Column>
-  index_plan(const Groups& groups, const tuple<Column...>& columns, std::size_t threads) {
-    detail::for_each(columns, [&](const auto& column) {
-      bin_bytes += sizeof(typename private_tables<std::decay_t<decltype(column)>>::cell) *
-                   static_cast<std::size_t>(cpu::shape_of(column).width);
-    });
-    // Each table must get enough items to repay clearing and joining it. That takes more if `seq`
-    // has to use the same slices.
-    constexpr bool exact = (is_exact<Column> && ...);
-    const std::size_t table_bytes = groups.bins * bin_bytes;
-    const std::size_t work = groups.size * bin_bytes;
-    const std::size_t least_work = (exact ? 4 : 64) * table_bytes + 16 * 1024;
-    const std::size_t most = !exact ? 64 : threads > 1 ? 4 * threads : 1;
-    const auto can_have = [&](std::size_t count) {
-      return count <= most && count * least_work <= work && count * table_bytes <= table_budget;
-    };
-    while (can_have(2 * slices)) slices *= 2;
-    // Neither a count nor the error of a sum in `double` may grow too large.
-    while (groups.size / slices >= std::size_t{1} << 31) slices *= 2;
-    if (work >= 1024 * 1024 && groups.bins > 1)
-      shares = (std::max)(threads / slices, std::size_t{1});
-  }
-
-  /// More would not stay in the cache, and would come from the system anew on each call.
-  static constexpr std::size_t table_budget = 16 * 1024 * 1024;
-};
-
-/// Part `i` of `count` nearly equal parts of `[0, size)`.
-inline range part_of(std::size_t size, std::size_t i, std::size_t count) {
-  const auto start = [&](std::size_t at) { return size / count * at + size % count * at / count; };
-  return {start(i), start(i + 1)};
-}
-
-/// The bins of one thread. They come in blocks that fill whole cache lines, so that no other thread
-/// writes to those, and a hash deals out the blocks, so that a busy region is spread over all.
-class bin_share {
- public:
-  /// The first two bins lie at `first` and `second`.
-  template <class Cell>
-  bin_share(std::size_t share, std::size_t shares, const Cell* first, const Cell* second) {
-    const range hashes = cpu::part_of(std::size_t{1} << 32, share, shares);
-    least_ = static_cast<std::uint32_t>(hashes.first);
-    span_ = static_cast<std::uint32_t>(hashes.size() - 1);
-    const std::size_t bytes = sizeof(Cell) * (second > first ? std::size_t(second - first) : 1);
-    std::uint32_t block = 1;
-    while (block * bytes < 256) block *= 2;
-    block_mask_ = ~(block - 1);
-    phase_ = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(first) / bytes);
-    factor_ = 0x9e3779b9U / block | 1;
-  }
-
-  bool has(std::size_t bin) const {
-    return ((static_cast<std::uint32_t>(bin) + phase_) & block_mask_) * factor_ - least_ <= span_;
-  }
-
- private:
-  std::uint32_t phase_;
-  std::uint32_t block_mask_;
-  std::uint32_t factor_;
-  std::uint32_t least_;
-  std::uint32_t span_;
-};
+template <class Column>
+using table_in_output =
+    std::conditional_t<needs_doubles<Column>, spilling_table<Column>, output_table<Column>>;
 
 template <template <class> class Table, class Groups, class... Column>
 class index_reducer {

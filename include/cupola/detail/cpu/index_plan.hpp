@@ -1,0 +1,98 @@
+#pragma once
+
+// How the CPU cuts up reduce_by_index. The items are cut into slices, which each have a table,
+// and a bin's result joins its sums in the order of the slices. Large tables allow few slices. Then
+// several threads go through each slice, and each adds the items of only its own share of the bins.
+//
+// Only the slices affect how sums are rounded, so where that matters their number never depends on
+// the threads.
+
+#include <cupola/detail/cpu/private_tables.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::cpu {
+
+/// Whether a column's results are the same however its values are grouped.
+template <class Column, class Sum = typename Column::sum_type>
+inline constexpr bool is_exact =
+    is_integer<Sum> || (is_number<Sum> && is_extremum<typename Column::op_type>);
+
+struct index_plan {
+  std::size_t bin_bytes = 0;  ///< in a private table, over all columns
+  std::size_t slices = 1;
+  std::size_t shares = 1;
+
+  template <class Groups, class... Column>
+  index_plan(const Groups& groups, const tuple<Column...>& columns, std::size_t threads) {
+    detail::for_each(columns, [&](const auto& column) {
+      bin_bytes += sizeof(typename private_tables<std::decay_t<decltype(column)>>::cell) *
+                   static_cast<std::size_t>(cpu::shape_of(column).width);
+    });
+    // Each table must get enough items to repay clearing and joining it. That takes more if `seq`
+    // has to use the same slices.
+    constexpr bool exact = (is_exact<Column> && ...);
+    const std::size_t table_bytes = groups.bins * bin_bytes;
+    const std::size_t work = groups.size * bin_bytes;
+    const std::size_t least_work = (exact ? 4 : 64) * table_bytes + 16 * 1024;
+    const std::size_t most = !exact ? 64 : threads > 1 ? 4 * threads : 1;
+    const auto can_have = [&](std::size_t count) {
+      return count <= most && count * least_work <= work && count * table_bytes <= table_budget;
+    };
+    while (can_have(2 * slices)) slices *= 2;
+    // Neither a count nor the error of a sum in `double` may grow too large.
+    while (groups.size / slices >= std::size_t{1} << 31) slices *= 2;
+    // Sharing a slice repeats the reading of its indices, which only a long job repays.
+    if (work >= 1024 * 1024 && groups.bins > 1) {
+      shares = (std::max)(threads / slices, std::size_t{1});
+    }
+  }
+
+  /// More would not stay in the cache, and would come from the system anew on each call.
+  static constexpr std::size_t table_budget = 16 * 1024 * 1024;
+};
+
+/// Part `i` of `count` nearly equal parts of `[0, size)`.
+inline range part_of(std::size_t size, std::size_t i, std::size_t count) {
+  const auto start = [&](std::size_t at) { return size / count * at + size % count * at / count; };
+  return {start(i), start(i + 1)};
+}
+
+/// The bins of one thread. They come in blocks that fill whole cache lines, so that no other thread
+/// writes to those, and a hash deals out the blocks, so that a busy region is spread over all.
+class bin_share {
+ public:
+  /// The first two bins lie at `first` and `second`.
+  template <class Cell>
+  bin_share(std::size_t share, std::size_t shares, const Cell* first, const Cell* second) {
+    const range hashes = cpu::part_of(std::size_t{1} << 32, share, shares);
+    least_ = static_cast<std::uint32_t>(hashes.first);
+    span_ = static_cast<std::uint32_t>(hashes.size() - 1);
+    const std::size_t bytes = sizeof(Cell) * (second > first ? std::size_t(second - first) : 1);
+    std::uint32_t block = 1;
+    while (block * bytes < 256) block *= 2;
+    block_mask_ = ~(block - 1);
+    phase_ = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(first) / bytes);
+    factor_ = 0x9e3779b9U / block | 1;  // the golden ratio spreads neighbouring blocks evenly
+  }
+
+  bool has(std::size_t bin) const {
+    return ((static_cast<std::uint32_t>(bin) + phase_) & block_mask_) * factor_ - least_ <= span_;
+  }
+
+ private:
+  std::uint32_t phase_;
+  std::uint32_t block_mask_;
+  std::uint32_t factor_;
+  std::uint32_t least_;
+  std::uint32_t span_;
+};
+
+}  // namespace detail::cpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
