@@ -36,12 +36,13 @@ CUPOLA_DEVICE Sum join(Op& op, const Sum& left, const Sum& right) {
 
 /// Does nothing, but compiles only if a kernel can write a `T` to `out`.
 template <class T, class Output>
-CUPOLA_DEVICE void check_writes(const Output& out) {
-  [[maybe_unused]] const auto never_called = [&](T value) {
-    auto&& element = *(out + 1);
-    if constexpr (!stores_numbers<Output>)
-      static_cast<decltype(element)>(element) = static_cast<T&&>(value);
-  };
+CUPOLA_DEVICE void check_writes(const Output& out, T* never = nullptr) {
+  if (never == nullptr) return;
+  if constexpr (stores_numbers<Output>) {
+    *(out + 1) = gpu::as_sum<value_t<Output>>(*never);
+  } else {
+    *(out + 1) = static_cast<T&&>(*never);
+  }
 }
 
 template <std::size_t... Index, class Make>
