@@ -65,7 +65,7 @@ class memory_source {
   /// `allocate_async` and `deallocate_async` with the stream last.
   template <class Resource, class Object = std::remove_reference_t<Resource>,
             class = decltype(detail::use_resource(std::declval<Object&>(), nullptr, nullptr, 0, 0))>
-  memory_source(Resource&& resource)
+  memory_source(Resource&& resource)  // NOLINT(bugprone-forwarding-reference-overload): constrained
       : object_(const_cast<std::remove_const_t<Object>*>(std::addressof(resource))),
         use_([](void* object, cudaStream_t stream, void* memory, std::size_t size) {
           return detail::use_resource(*static_cast<Object*>(object), stream, memory, size, 0);

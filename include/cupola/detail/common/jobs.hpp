@@ -62,10 +62,12 @@ auto make_runs(const char* algorithm, const Keys& first, const Keys& last, Equal
   const auto keys = Place::unwrap(first);
   using key = value_t<std::remove_const_t<decltype(keys)>>;
   const auto plain = detail::plain_equal<key>(equal);
-  if constexpr (!CUPOLA_IS_DEVICE_LAMBDA(Equal) &&
-                !is_equal_to<decltype(detail::plain_equal<key>(equal))>) {
-    using function = decltype(detail::plain_equal<key>(equal));
-    detail::check_answer_of_equal<std::invoke_result_t<function&, const key&, const key&>>();
+  // A function for the device alone is checked in the kernel.
+  using function = decltype(detail::plain_equal<key>(equal));
+  if constexpr (!CUPOLA_IS_DEVICE_LAMBDA(Equal) && !is_equal_to<function>) {
+    if constexpr (std::is_invocable_v<function&, const key&, const key&>) {
+      detail::check_answer_of_equal<std::invoke_result_t<function&, const key&, const key&>>();
+    }
   }
   return key_runs<decltype(Place::unwrap(first)), decltype(Place::adapt(plain))>{
       detail::checked_size(algorithm, "keys", first, last), keys, Place::adapt(plain)};

@@ -96,7 +96,7 @@ class run_reducer {
                  part.sums.reduce(job.columns, prefix + part.runs, batch, limit);
                  cpu::with_fixed_length<1>(batch, copy_keys);
                },
-               [&](std::size_t head) { copy_keys(fixed_batch<1>{head, 1, {}}); });
+               [&]([[maybe_unused]] std::size_t head) { copy_keys(fixed_batch<1>{head, 1, {}}); });
     return part;
   }
 

@@ -74,7 +74,8 @@ class run_slots {
 
   CUPOLA_DEVICE sums sums_in(int slot) const {
     if constexpr (stretch_type::counts) {
-      using sum = std::decay_t<decltype(detail::get<0>(std::declval<sums>()))>;
+      using sum = typename stretch_type::template column_at<
+          std::integral_constant<std::size_t, 0>>::sum_type;
       return {{{gpu::as_sum<sum>(places()[slot] - (slot != 0 ? places()[slot - 1] : 0))}}};
     } else {
       return mine_.stretch.sums_at(slot);

@@ -107,9 +107,9 @@ class segment_walk {
         ends[i] = gpu::read(all_ends, (::min)(i * warp_size + lane_id(), left_ - count - 1));
       }
 #pragma unroll
-      for (int i = 0; i < unrolled; ++i) {
-        const bool closes = ends[i] <= last;
-        const unsigned place = static_cast<unsigned>(ends[i]) - static_cast<unsigned>(first);
+      for (const offset_type end : ends) {
+        const bool closes = end <= last;
+        const unsigned place = static_cast<unsigned>(end) - static_cast<unsigned>(first);
         if (closes && place < static_cast<unsigned>(size)) staged_.keys()[place] = 1;
         const unsigned lanes = __ballot_sync(whole_warp, closes);
         count += __popc(lanes);

@@ -147,7 +147,7 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
   /// Starts to copy `count` values of each column, from `first` on.
   CUPOLA_DEVICE void start_staging(columns& all, [[maybe_unused]] std::uint64_t first,
                                    [[maybe_unused]] int count) const {
-    gpu::visit_each<columns>([&](auto i) {
+    gpu::visit_each<columns>([&]([[maybe_unused]] auto i) {
       if constexpr (!counts)
         gpu::start_staging<items>(values(i), gpu::at(all, i).values, first, count);
     });
