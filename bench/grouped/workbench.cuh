@@ -59,7 +59,7 @@ struct entrant {
 
 class workbench {
  public:
-  explicit workbench(report& out);
+  explicit workbench(report& destination);
 
   double gigabytes_per_second() const { return bytes_per_microsecond_ / 1000; }
 
