@@ -368,3 +368,28 @@ TEST_CASE("an output inside an input is caught through the iterators of vectors 
 }
 
 }  // namespace grouped_test
+
+struct versioned {
+  int id;
+  int version;
+
+  bool operator==(const versioned& other) const {
+    return id == other.id && version == other.version;
+  }
+};
+
+template <>
+struct std::equal_to<versioned> {
+  bool operator()(const versioned& a, const versioned& b) const { return a.id == b.id; }
+};
+
+TEST_CASE("a user's own specialization of std::equal_to is the one that is called") {
+  const versioned keys[] = {{1, 0}, {1, 1}, {2, 0}};
+  versioned firsts[3] = {};
+  int lengths[3] = {};
+  cupola::run_length_encode(cupola::seq, keys, keys + 3, firsts, lengths,
+                            std::equal_to<versioned>{});
+  CHECK(lengths[0] == 2);
+  cupola::run_length_encode(cupola::seq, keys, keys + 3, firsts, lengths);
+  CHECK(lengths[0] == 1);
+}

@@ -243,6 +243,38 @@ TEST_CASE("values of odd sizes and of hundreds of bytes work") {
     check_vectors<3>(size);
     check_vectors<151>(3 * size);
   }
+  check_vectors<240>(400'000);  // large tiles, just under 48 KiB without the look-back's memory
+}
+
+/// Objects to any operand but 7, which is what every value is.
+struct only_sevens {
+  int* objections;
+
+  __host__ __device__ std::size_t operator()(std::size_t a, std::size_t b) const {
+    if (a != 7 || b != 7) *objections = 1;
+    return 7;
+  }
+};
+
+TEST_CASE("bad offsets show the operator nothing but real values") {
+  support::require_gpu();
+  std::mt19937_64 random(23);
+  const buffer<int> objections(1);
+  const buffer<unsigned> sevens(std::vector<unsigned>(50'000, 7));
+  for (const std::size_t count : {5U, 300U, 20'000U}) {
+    std::vector<std::int64_t> offsets(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      offsets[i] =
+          static_cast<std::int64_t>(i % 3 == 1 ? random() % 100'000 + (random() % 2 << 32) : i * 2);
+    }
+    const buffer<std::int64_t> in(offsets);
+    const buffer<std::size_t> out(count);
+    CHECK_THROWS_AS(
+        cupola::segmented_reduce(default_stream, in.data(), in.end(), sevens.data(), sevens.end(),
+                                 out.data(), 7, only_sevens{objections.data()}),
+        std::invalid_argument);
+  }
+  CHECK(objections.read()[0] == 0);
 }
 
 TEST_CASE("halves add up as floats") {

@@ -73,9 +73,9 @@ CUPOLA_HOST_DEVICE auto join_output(Op& op, const Output& held, const Sum& sum) 
     return static_cast<Output>(is_positive && sum < rounded                  ? total - 1
                                : !is_positive && total != 0 && rounded < sum ? total + 1
                                                                              : total);
-  } else if constexpr (selects && is_integer<Output> && is_floating<Sum>) {
+  } else if constexpr (!adds && is_integer<Output> && is_floating<Sum>) {
     const auto before = detail::convert<common>(held);
-    const common after = op(before, detail::convert<common>(sum));
+    const auto after = detail::convert<common>(op(before, detail::convert<common>(sum)));
     return after == before ? held : detail::convert<Output>(after);
   } else {
     return detail::convert<common>(op(detail::convert<common>(held), detail::convert<common>(sum)));

@@ -25,12 +25,13 @@ constexpr auto library_name() {
   return is_known ? type.substr(type.rfind(':') + 1) : std::string_view();
 }
 
-/// Whether `Function` is some library's `name<>` or `name<Operand>`.
+/// Whether `Function` is some library's `name<>`, or its `name<Operand>` for a number. For
+/// their own types, users may have specialized that.
 template <class Function, class Operand>
 inline constexpr bool is_template_for = false;
 template <template <class> class Function, class T, class Operand>
 inline constexpr bool is_template_for<Function<T>, Operand> =
-    std::is_void_v<T> || std::is_same_v<T, Operand>;
+    std::is_void_v<T> || (std::is_same_v<T, Operand> && is_number<T>);
 
 /// The form that the GPU gives to the function objects below.
 template <class Function>

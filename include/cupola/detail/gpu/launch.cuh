@@ -36,7 +36,7 @@ __global__ void __launch_bounds__(Kernel::threads, Relocatable ? 1 : Kernel::res
 template <class Kernel>
 void launch(cudaStream_t stream, Kernel kernel, std::size_t blocks, int threads = Kernel::threads,
             int shared_bytes = 0) {
-  if (shared_bytes > 46 * 1024) {  // with the kernel's own, it may be over the default limit
+  if (shared_bytes > tile_bytes) {  // with the kernel's own, it may be over the default limit
     cupola::check(cudaFuncSetAttribute(reinterpret_cast<const void*>(&gpu::run<Kernel>),
                                        cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
                   "cudaFuncSetAttribute");

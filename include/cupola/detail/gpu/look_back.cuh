@@ -25,7 +25,7 @@ namespace detail::gpu {
 /// How the tiles of a call wait for each other. All zeros will do.
 struct pacing {
   unsigned resident_tiles;  ///< on an SM
-  bool reads_recent;        ///< batches tile by tile, which pays once tiles come in several waves
+  bool reads_recent;        ///< whether to read the recent batches tile by tile
 };
 
 /// What the tiles of a call share, in scratch memory. `Count` holds the heads of a batch.
@@ -147,7 +147,8 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
   }
   __syncthreads();
 
-  // Zero bytes stand for the tail of no input. Either a head follows them, or they mean "no terms".
+  // Zero bytes stand for the tail of no input. Runs never use it, since they begin with a head, and
+  // for segments it is a sum without terms.
   in_input before_batch = older_batches != 0 ? older : in_input{0, maybe<Sum>::none().sum};
 #pragma unroll
   for (int i = 0; i < most_recent && i < recent_batches; ++i)

@@ -188,8 +188,8 @@ class CUPOLA_HIDDEN memory_cache {
   }
 
  private:
-  /// The first streams keep a block each, which spares their calls an event. The others share as
-  /// many as CUDA has queues for all streams, so that sharing stalls no stream that could have run.
+  /// The first streams keep a block each, which spares their calls an event. The others share 32.
+  /// CUDA folds all streams into 32 queues at most, so sharing stalls none that could have run.
   static constexpr int most_reserved = 16;
   static constexpr int most_blocks = most_reserved + 32;
 

@@ -98,8 +98,10 @@ class segment_walk {
   /// Flags the ends of the segments that close in a round, and returns how many do.
   CUPOLA_DEVICE int mark_ends(std::uint64_t first, int size) const {
     const auto last = static_cast<offset_type>(first + static_cast<unsigned>(size));
+    // The last round closes all that are left, even if bad offsets put them elsewhere.
+    const bool is_last = first + static_cast<unsigned>(size) == end_.item;
     int count = 0;
-    for (bool more = left_ != 0 && next_end_ <= last; more;) {
+    for (bool more = left_ != 0 && (next_end_ <= last || is_last); more;) {
       const auto all_ends = path_.offsets_from(segment_ + 1 + static_cast<unsigned>(count));
       offset_type ends[unrolled];
 #pragma unroll
@@ -108,15 +110,15 @@ class segment_walk {
       }
 #pragma unroll
       for (const offset_type end : ends) {
-        const bool closes = end <= last;
+        const bool closes = end <= last || is_last;
         const unsigned place = static_cast<unsigned>(end) - static_cast<unsigned>(first);
-        if (closes && place < static_cast<unsigned>(size)) staged_.keys()[place] = 1;
+        if (place < static_cast<unsigned>(size)) staged_.keys()[place] = 1;
         const unsigned lanes = __ballot_sync(whole_warp, closes);
         count += __popc(lanes);
         more = lanes == whole_warp && count < left_;
       }
     }
-    return first + static_cast<unsigned>(size) == end_.item ? left_ : (::min)(count, left_);
+    return (::min)(count, left_);
   }
 
   CUPOLA_DEVICE lane_heads<items> take_flags() const {

@@ -14,7 +14,7 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// The type of a column's sums within a stretch, which has too few narrow integers to pass 32 bits.
+/// The type of a column's sums within a stretch, where a sum of narrow integers fits an `int`.
 template <class Column, class Value = typename Column::value_type,
           class Sum = typename Column::sum_type>
 using local_sum_t = std::conditional_t<is_plus<typename Column::op_type> && is_integer<Value> &&
@@ -175,7 +175,7 @@ struct tile_shape {
   /// With its share of the look-back.
   static constexpr int warp_bytes = Stretch::bytes + int{sizeof(Sums)} + 16;
 
-  /// The warps of the usual tile, and of a large one: three of those make five of these.
+  /// The warps of the usual tile, and of a large one. Three large tiles hold as much as five usual.
   static constexpr int warps = std::clamp((tile_bytes - 4 * int{sizeof(Sums)}) / warp_bytes, 1, 8);
   static constexpr int most_warps = (std::min)(warps * 5 / 3, most_threads / warp_size);
   static constexpr int threads = most_warps * warp_size;

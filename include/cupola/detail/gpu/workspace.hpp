@@ -50,6 +50,8 @@ class CUPOLA_HIDDEN workspace {
 
   ~workspace() {
     if (!block_.empty()) cache().return_block(block_, is_done_ ? nullptr : &stream_);
+    // After a failure, a kernel may be on its way to the word.
+    if (word_ != nullptr && !is_done_) detail::forget(cudaStreamSynchronize(stream_));
     if (word_ != nullptr) cache().return_word(word_);
     if (allocated_ == nullptr) return;
     if (source_.use_ != nullptr) {
@@ -77,6 +79,7 @@ class CUPOLA_HIDDEN workspace {
     void* memory = source_.object_;
     if (source_.use_ != nullptr) {
       memory = allocated_ = source_.use_(source_.object_, stream_, nullptr, size_);
+      if (memory == nullptr) throw cuda_error(cudaErrorMemoryAllocation, "the memory resource");
     } else if (!source_.is_bytes_) {
       const bool is_captured = detail::is_capturing(stream_);
       if (is_modest && !is_captured) return borrow_block();
