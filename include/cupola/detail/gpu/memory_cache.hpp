@@ -3,6 +3,7 @@
 // What cupola keeps between calls. Allocating and clearing scratch memory each time would take
 // longer than reducing a million items does.
 
+#include <cupola/detail/gpu/large_memory.hpp>
 #include <cupola/detail/runtime/capture.hpp>
 #include <cupola/detail/runtime/context.hpp>
 #include <cupola/detail/runtime/owned.hpp>
@@ -80,10 +81,7 @@ class CUPOLA_HIDDEN memory_cache {
   /// `busy` is the stream that still has work in the block, if any has.
   void return_block(lease& block, const cudaStream_t* busy) noexcept {
     if (busy != nullptr && block.front().last_use != nullptr) {
-      const cudaError_t status = cudaEventRecord(block.front().last_use, *busy);
-      detail::forget(status);
-      // Otherwise nobody could tell when it is free.
-      if (status != cudaSuccess) detail::forget(cudaStreamSynchronize(*busy));
+      gpu::mark_last_use(block.front().last_use, *busy);
     }
     const std::lock_guard<std::mutex> lock(mutex_);
     idle_.splice(idle_.begin(), block);
@@ -138,24 +136,8 @@ class CUPOLA_HIDDEN memory_cache {
     return block.memory;
   }
 
-  /// The pool for calls that need more than a block, which from now on keeps `size` bytes at least.
-  cudaMemPool_t pool_for(int device, std::size_t size) {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    if (pool_ == nullptr) {
-      cudaMemPoolProps properties{};
-      properties.allocType = cudaMemAllocationTypePinned;
-      properties.location = {cudaMemLocationTypeDevice, device};
-      cupola::check(cudaMemPoolCreate(&pool_, &properties), "cudaMemPoolCreate");
-    }
-    if (size > pool_keeps_) {
-      // A pool grows in steps, and would give back a last step that went over its threshold.
-      constexpr std::uint64_t step = 32 << 20;
-      pool_keeps_ = (size + step - 1) / step * step;
-      cupola::check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &pool_keeps_),
-                    "cudaMemPoolSetAttribute");
-    }
-    return pool_;
-  }
+  /// For calls that need more than a block.
+  large_memory& large() { return large_; }
 
   void* allocate(std::size_t size) const {
     const relaxed_capture relaxed;
@@ -180,11 +162,7 @@ class CUPOLA_HIDDEN memory_cache {
       if (is_free) detail::forget(cudaFree(block.memory));
       return is_free;
     });
-    if (pool_ == nullptr) return;
-    pool_keeps_ = 0;
-    cupola::check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &pool_keeps_),
-                  "cudaMemPoolSetAttribute");
-    cupola::check(cudaMemPoolTrimTo(pool_, 0), "cudaMemPoolTrimTo");
+    large_.release();
   }
 
  private:
@@ -249,8 +227,7 @@ class CUPOLA_HIDDEN memory_cache {
   int reserved_ = 0;
   std::vector<std::uint64_t*> words_;
   std::list<graph_block> graph_blocks_;
-  cudaMemPool_t pool_ = nullptr;
-  std::uint64_t pool_keeps_ = 0;
+  large_memory large_{home_};
 };
 
 }  // namespace detail::gpu

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -53,15 +54,15 @@ class CUPOLA_HIDDEN workspace {
     // After a failure, a kernel may be on its way to the word.
     if (word_ != nullptr && !is_done_) detail::forget(cudaStreamSynchronize(stream_));
     if (word_ != nullptr) cache().return_word(word_);
-    if (allocated_ == nullptr) return;
-    if (source_.use_ != nullptr) {
-      source_.use_(source_.object_, stream_, allocated_, size_);
-    } else {
-      detail::forget(free_(allocated_, stream_));
-    }
+    if (allocated_ != nullptr) free_(*this);
   }
 
   cudaStream_t stream() const { return stream_; }
+
+  bool is_captured() {
+    if (!is_captured_) is_captured_ = detail::is_capturing(stream_);
+    return *is_captured_;
+  }
 
   /// Refuses the caller's bytes if they are fewer than `needed()`.
   template <class Needed>
@@ -80,10 +81,12 @@ class CUPOLA_HIDDEN workspace {
     if (source_.use_ != nullptr) {
       memory = allocated_ = source_.use_(source_.object_, stream_, nullptr, size_);
       if (memory == nullptr) throw cuda_error(cudaErrorMemoryAllocation, "the memory resource");
+      free_ = [](workspace& self) {
+        self.source_.use_(self.source_.object_, self.stream_, self.allocated_, self.size_);
+      };
     } else if (!source_.is_bytes_) {
-      const bool is_captured = detail::is_capturing(stream_);
-      if (is_modest && !is_captured) return borrow_block();
-      memory = is_modest ? cache().take_for_graph(stream_, size_) : allocate(is_captured);
+      if (is_modest && !is_captured()) return borrow_block();
+      memory = is_modest ? cache().take_for_graph(stream_, size_) : allocate();
     }
     const auto address = reinterpret_cast<std::uintptr_t>(memory);
     tagged_ = static_cast<char*>(memory) + (scratch_needs::aligned(address) - address);
@@ -128,26 +131,26 @@ class CUPOLA_HIDDEN workspace {
   }
 
   /// More than a block comes from a memory pool, where the device has those.
-  void* allocate(bool is_captured) {
+  void* allocate() {
     const device here = device::current();
     if (!here.attr(device::attrs::memory_pools_supported)) {
-      if (is_captured) return cache().take_for_graph(stream_, size_);
-      free_ = [](void* memory, cudaStream_t /*stream*/) {
+      if (is_captured()) return cache().take_for_graph(stream_, size_);
+      allocated_ = cache().allocate(size_);
+      free_ = [](workspace& self) {
         const relaxed_capture relaxed;
-        return cudaFree(memory);  // waits for the device
+        detail::forget(cudaFree(self.allocated_));  // waits for the device
       };
-      return allocated_ = cache().allocate(size_);
+    } else if (is_captured()) {
+      const relaxed_capture relaxed;
+      cupola::check(cudaMallocAsync(&allocated_, size_, stream_),
+                    "cudaMallocAsync of cupola's scratch memory");
+      free_ = [](workspace& self) { large_memory::free(self.stream_, self.allocated_); };
+    } else {
+      allocated_ = cache().large().take(here.get(), stream_, size_);
+      free_ = [](workspace& self) {
+        self.cache().large().give_back(self.stream_, self.allocated_);
+      };
     }
-    const relaxed_capture relaxed;
-    cupola::check(is_captured
-                      ? cudaMallocAsync(&allocated_, size_, stream_)
-                      : cudaMallocFromPoolAsync(&allocated_, size_,
-                                                cache().pool_for(here.get(), size_), stream_),
-                  "cudaMallocAsync of cupola's scratch memory");
-    free_ = [](void* memory, cudaStream_t stream) {
-      const relaxed_capture also_relaxed;
-      return cudaFreeAsync(memory, stream);
-    };
     return allocated_;
   }
 
@@ -157,11 +160,12 @@ class CUPOLA_HIDDEN workspace {
   memory_cache::lease block_;
   std::uint64_t* word_ = nullptr;
   void* allocated_ = nullptr;
-  cudaError_t (*free_)(void*, cudaStream_t) = nullptr;
+  void (*free_)(workspace&) = nullptr;
   std::size_t size_ = 0;
   char* tagged_ = nullptr;
   std::size_t tagged_size_ = 0;
   std::uint64_t next_tag_ = 0;
+  std::optional<bool> is_captured_;
   bool is_done_ = false;
 };
 
