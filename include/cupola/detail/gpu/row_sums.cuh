@@ -51,8 +51,14 @@ class row_sums {
   using out_type = typename Column::out_type;
 
   static constexpr bool packs = 16 % sizeof(value) == 0 && 32 % sizeof(sum) == 0;
+  static constexpr bool adds_floats =
+      is_plus<typename Column::op_type> && std::is_same_v<sum, float>;
 
  public:
+  /// No term of a float sum goes through more than 128 roundings: up to this many in a chunk, and a
+  /// few more than that in each of the two joins, of chunks and of bands.
+  static constexpr unsigned longest_stretch = 32;
+
   /// A thread's elements: 16 bytes of values, unless their sums would take too many registers.
   static constexpr int width =
       packs ? static_cast<int>((std::min)(16 / sizeof(value), 32 / sizeof(sum))) : 1;
@@ -113,7 +119,28 @@ class row_sums {
 
   CUPOLA_DEVICE void add(const maybe<vector>& next) { open_ = joined(open_, next); }
 
+  /// A float sum loses a little with each term, so call this every `longest_stretch` rows. It moves
+  /// the sum so far to shared memory, and goes on from the exact error of that move.
+  CUPOLA_DEVICE void settle() {
+    if constexpr (adds_floats) {
+      if (open_.present == 0) return;
+      vector& settled = all_ends()[threadIdx.x].tail.sum;
+#pragma unroll
+      for (int i = 0; i < width; ++i) {
+        const float before = has_settled_ ? settled.at[i] : -0.0F;
+        const float after = before + open_.sum.at[i];
+        const float taken = after - before;
+        const float error = (before - (after - taken)) + (open_.sum.at[i] - taken);
+        settled.at[i] = after;
+        // An infinite sum has NaN for its error, and -0 is the one number that changes no sum.
+        open_.sum.at[i] = ::fabsf(error) > 0 ? error : -0.0F;
+      }
+      has_settled_ = true;
+    }
+  }
+
   CUPOLA_DEVICE void close(std::uint64_t group) {
+    take_back_settled();
     if (has_closed_) {
       write(group, open_);
     } else {
@@ -127,6 +154,7 @@ class row_sums {
   /// Joins the block's chunks. What reaches beyond them goes to `band_ends`, which is null if the
   /// band has all the rows. The whole block calls this.
   CUPOLA_DEVICE void finish(ends* band_ends) {
+    take_back_settled();
     ends& mine = all_ends()[threadIdx.x];
     detail::construct(&mine.tail, open_);
     __syncthreads();
@@ -178,25 +206,58 @@ class row_sums {
   /// Puts the tails of the chunks before `chunk` in front of `sums`, back to one that closes a
   /// group. Returns whether one does.
   CUPOLA_DEVICE bool prepend_chunks(unsigned chunk, maybe<vector>& sums) {
+    bool closes = false;
 #pragma unroll 1
-    while (chunk-- != 0) {
-      const ends& earlier = all_ends()[chunk * layout_.lanes + layout_.lane()];
-      sums = joined(earlier.tail, sums);
-      if (earlier.group != no_group) return true;
+    while (chunk != 0 && !closes) {
+      maybe<vector> stretch = maybe<vector>::none();
+#pragma unroll 1
+      do {
+        const ends& earlier = all_ends()[--chunk * layout_.lanes + layout_.lane()];
+        stretch = joined(earlier.tail, stretch);
+        closes = earlier.group != no_group;
+      } while (chunk % longest_stretch != 0 && !closes);
+      sums = joined(stretch, sums);
     }
-    return false;
+    return closes;
+  }
+
+  CUPOLA_DEVICE void take_back_settled() {
+    if constexpr (adds_floats) {
+      if (has_settled_) add(maybe<vector>{all_ends()[threadIdx.x].tail.sum, 1});
+      has_settled_ = false;
+    }
+  }
+
+  /// Where one path stores a vector and another its elements, nvcc takes the vector apart too.
+  template <class T>
+  static CUPOLA_DEVICE void store(T* to, const raw_array<T, width>& results) {
+    if constexpr (sizeof results % 16 == 0) {
+#pragma unroll
+      for (int i = 0; i < width; i += 16 / int{sizeof(T)}) {
+        const auto words = detail::from_words<uint4>(results.at + i);
+        asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};"
+                     :
+                     : "l"(__cvta_generic_to_global(to + i)), "r"(words.x), "r"(words.y),
+                       "r"(words.z), "r"(words.w));
+      }
+    } else {
+      gpu::store_array(to, results);
+    }
   }
 
   CUPOLA_DEVICE void write(std::uint64_t group, const maybe<vector>& sums) {
     gpu::check_writes<sum>(column_.out);
     if (Column::reads_output && sums.present == 0) return;
     const auto write_to = [&](Column& target, std::ptrdiff_t at, int size) {
+      const auto for_each_element = [&](auto visit) {
 #pragma unroll
-      for (int i = 0; i < width; ++i) {
-        if (i >= size) break;
-        sums.present != 0 ? detail::write_result(target, at + i, sum(sums.sum.at[i]))
-                          : detail::write_empty(target, at + i);
-      }
+        for (int i = 0; i < width; ++i) {
+          if (i < size) visit(i);
+        }
+      };
+      if (sums.present == 0)
+        return for_each_element([&](int i) { detail::write_empty(target, at + i); });
+      for_each_element([&](int i) { detail::write_result(target, at + i, sum(sums.sum.at[i])); });
     };
     const std::ptrdiff_t at =
         static_cast<std::ptrdiff_t>(group) * column_.shape.out_stride + first_;
@@ -207,7 +268,7 @@ class row_sums {
         Column in_registers = column_;
         in_registers.out = results.at;
         write_to(in_registers, 0, width);
-        return gpu::store_array(column_.out + at, results);
+        return store(column_.out + at, results);
       }
     }
     write_to(column_, at, size_);
@@ -218,6 +279,7 @@ class row_sums {
   std::ptrdiff_t first_;  // element
   int size_;
   bool has_closed_ = false;
+  bool has_settled_ = false;
   maybe<vector> open_ = maybe<vector>::none();
 };
 

@@ -42,7 +42,10 @@ struct walk_bands {
       std::uint64_t row = cursor.first;
       constexpr int batch = sizeof(values) <= 16 ? 8 : 1;  // the loads that are under way together
 #pragma unroll 1
-      for (; row + batch <= cursor.last; row += batch) add_rows<batch>(cursor, row, sums);
+      for (; row + batch <= cursor.last; row += batch) {
+        add_rows<batch>(cursor, row, sums);
+        if (row % sums_type::longest_stretch < batch) sums.settle();
+      }
 #pragma unroll 1
       for (; row < cursor.last; ++row) add_rows<1>(cursor, row, sums);
     }
@@ -174,16 +177,24 @@ void enqueue_rows(cudaStream_t stream, char* memory, const Groups& groups, const
   gpu::for_each_rows_plan(groups, columns, [&](const auto& plan) { plan.enqueue(stream, memory); });
 }
 
-/// The columns from `Index` on that have no rows, after those `kept` so far.
-template <std::size_t Index = 0, class Columns, class... Kept>
-auto scalar_columns([[maybe_unused]] const Columns& columns, const Kept&... kept) {
+/// The columns from `Index` on that pass `Test<Column>::value`, after those `kept` so far.
+template <template <class> class Test, std::size_t Index = 0, class Columns, class... Kept>
+auto columns_if([[maybe_unused]] const Columns& columns, const Kept&... kept) {
   if constexpr (Index == Columns::size) {
     return detail::make_tuple(kept...);
-  } else if constexpr (std::decay_t<decltype(detail::get<Index>(columns))>::has_rows) {
-    return gpu::scalar_columns<Index + 1>(columns, kept...);
+  } else if constexpr (Test<std::decay_t<decltype(detail::get<Index>(columns))>>::value) {
+    return gpu::columns_if<Test, Index + 1>(columns, kept..., detail::get<Index>(columns));
   } else {
-    return gpu::scalar_columns<Index + 1>(columns, kept..., detail::get<Index>(columns));
+    return gpu::columns_if<Test, Index + 1>(columns, kept...);
   }
+}
+
+template <class Column>
+struct has_scalars : std::bool_constant<!Column::has_rows> {};
+
+template <class Columns>
+auto scalar_columns(const Columns& columns) {
+  return gpu::columns_if<has_scalars>(columns);
 }
 
 template <class Columns>
