@@ -4,6 +4,8 @@
 
 #include <cupola/detail/compiler.hpp>
 
+#include <cstddef>
+
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
@@ -37,6 +39,23 @@ CUPOLA_HOST_DEVICE constexpr tuning tuning_for(int sm) {
   if (sm == 80) return {2048, 3, 53 << 10, 108};
   return {sm == 107 ? 1024 : 1536, 2, tile_bytes, 128};
 }
+
+/// What chooses between the methods of reduce_by_index, and sizes their work. The SMs and their
+/// shared memory come from the card itself. Measured on Hopper.
+struct index_tuning {
+  /// The fewest items that are worth a block and a partial table: one round of loads.
+  std::size_t least_piece = 8192;
+  /// Reading the input this many times from L2 still beats a partition.
+  std::size_t most_reads = 4;
+  /// So does reading this many items more, in the time of a partition's two further launches.
+  std::size_t spare_reads = 4 << 20;
+  /// Clearing, writing and merging a byte of a partial table takes as long as reading this many.
+  std::size_t table_cost = 4;
+  /// The fewest items for each cell of a table that pay for further copies of its bins.
+  std::size_t items_for_copy = 8;
+  /// With more buckets than this, a tile's segments would fill too little of a sector.
+  std::size_t most_buckets = 2048;
+};
 
 }  // namespace detail
 }  // namespace CUPOLA_ABI

@@ -1,0 +1,129 @@
+#pragma once
+
+// The cells of a table in shared memory, for operators whose order does not matter. A cell has
+//
+//     word, words           what it takes in shared memory, where zero bits mean that it is empty
+//     term, term_of(value)  a value in the form that it takes in
+//     add(word*, term)      an atomic update, of which it can take `most_terms`
+//     part, read(word*)     its content, as one table passes it on
+//     total, join(a, b)     the content of several tables, starting from `none()`
+//     result(total)         that content as the accumulator
+
+#include <cupola/detail/gpu/user_code.cuh>
+#include <cupola/detail/warp.cuh>
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::gpu {
+
+template <class To, class From>
+CUPOLA_DEVICE To bit_cast(const From& from) {
+  return detail::from_words<To>(&from);
+}
+
+/// From a cell's first word to its second. Each word of 32 cells in a row then fills all the banks.
+inline constexpr unsigned next_word = warp_size;
+
+/// Shared memory has no 64-bit add but a swap loop, which is slow. This takes two native adds, so
+/// the cell is whole again only after a barrier.
+CUPOLA_DEVICE void add_in_halves(unsigned* cell, std::uint64_t amount) {
+  const unsigned before = ::atomicAdd(cell, static_cast<unsigned>(amount));
+  ::atomicAdd(cell + next_word, static_cast<unsigned>((amount + before) >> 32));
+}
+
+/// What the cells that hold one unsigned integer have in common.
+template <class Word, class Total = Word>
+struct integer_cell {
+  using word = Word;
+  using term = Word;
+  using part = Word;
+  using total = Total;
+
+  static constexpr unsigned words = 1;
+  static constexpr std::size_t most_terms = std::size_t{1} << 31;
+  static constexpr bool counts = false;
+  static constexpr bool has_scale = false;
+
+  static CUPOLA_DEVICE part read(const word* cell) { return *cell; }
+  static CUPOLA_DEVICE total none() { return 0; }
+};
+
+struct count_cell : integer_cell<unsigned, std::uint64_t> {
+  static constexpr bool counts = true;
+
+  // The hardware merges the lanes of a warp that add the constant 1 at one address.
+  static CUPOLA_DEVICE void add(word* cell, term /*one*/) { ::atomicAdd(cell, 1U); }
+  static CUPOLA_DEVICE total join(total a, total b) { return a + b; }
+  static CUPOLA_DEVICE total result(total count) { return count; }
+};
+
+template <class Sum>
+using word_for_t = std::conditional_t<(sizeof(Sum) <= 4), unsigned, std::uint64_t>;
+
+template <class Sum, class Bits = word_for_t<Sum>>
+struct integer_sum_cell : integer_cell<Bits> {
+  using word = unsigned;
+  static constexpr unsigned words = sizeof(Bits) / 4;
+
+  static CUPOLA_DEVICE Bits term_of(Sum value) { return static_cast<Bits>(value); }
+
+  static CUPOLA_DEVICE void add(word* cell, Bits term) {
+    if constexpr (words == 1) {
+      ::atomicAdd(cell, term);
+    } else {
+      gpu::add_in_halves(cell, term);
+    }
+  }
+
+  static CUPOLA_DEVICE Bits read(const word* cell) {
+    return static_cast<Bits>(words == 1 ? *cell : std::uint64_t{cell[next_word]} << 32 | *cell);
+  }
+
+  static CUPOLA_DEVICE Bits join(Bits a, Bits b) { return a + b; }
+  static CUPOLA_DEVICE Sum result(Bits sum) { return static_cast<Sum>(sum); }
+};
+
+/// A minimum or a maximum, as the greatest of unsigned ranks. NaN has rank 0, so any number wins.
+template <class Sum, bool Lower, class Word = word_for_t<Sum>>
+struct extremum_cell : integer_cell<Word> {
+  static CUPOLA_DEVICE Word term_of(Sum value) {
+    if constexpr (is_floating<Sum>) {
+      const auto number = detail::convert<real>(value);
+      const auto bits = gpu::bit_cast<Word>(number);
+      return ::isnan(number) ? 0 : bits ^ (bits >= sign ? ~Word{0} : sign) ^ reversal;
+    } else {
+      return (static_cast<Word>(value) ^ reversal ^ (has_sign<Sum> ? sign : 0)) & (2 * sign - 1);
+    }
+  }
+
+  /// Most terms lose, and a read is cheaper than an atomic.
+  static CUPOLA_DEVICE void add(Word* cell, Word rank) {
+    using atomic = std::conditional_t<sizeof(Word) == 4, unsigned, unsigned long long>;
+    if (rank > *static_cast<volatile Word*>(cell))
+      ::atomicMax(reinterpret_cast<atomic*>(cell), atomic{rank});
+  }
+
+  static CUPOLA_DEVICE Word join(Word a, Word b) { return a < b ? b : a; }
+
+  static CUPOLA_DEVICE Sum result(Word rank) {
+    const Word rising = rank ^ reversal;
+    if constexpr (is_floating<Sum>) {
+      return detail::convert<Sum>(gpu::bit_cast<real>(rising ^ (rising >= sign ? sign : ~Word{0})));
+    } else {
+      return static_cast<Sum>(rising ^ (has_sign<Sum> ? sign : 0));
+    }
+  }
+
+ private:
+  using real = std::conditional_t<sizeof(Word) == 4, float, double>;
+  static constexpr Word sign = Word{1} << (8 * (is_floating<Sum> ? sizeof(real) : sizeof(Sum)) - 1);
+  static constexpr Word reversal = Lower ? ~Word{0} : 0;
+};
+
+}  // namespace detail::gpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

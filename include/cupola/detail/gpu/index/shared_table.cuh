@@ -1,0 +1,122 @@
+#pragma once
+
+// A table in shared memory that a whole block adds into.
+
+#include <cupola/detail/gpu/index/cells.cuh>
+
+#include <cstddef>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail::gpu {
+
+/// The number, with its origin hidden from the optimizer.
+CUPOLA_DEVICE unsigned opaque(unsigned number) {
+  asm("" : "+r"(number));
+  return number;
+}
+
+/// A bin has several copies where there is room, side by side, and each lane keeps to one of them.
+/// With 32 copies no two lanes ever meet in a bank, however alike their bins are.
+template <class Cell>
+class shared_table {
+  using word = typename Cell::word;
+  using term = typename Cell::term;
+
+ public:
+  static constexpr std::size_t cell_bytes = Cell::words * sizeof(word);
+
+  /// One more bin takes the counts that miss the table, which is cheaper than a branch.
+  static CUPOLA_HOST_DEVICE constexpr std::size_t bytes_for(std::size_t bins, std::size_t copies) {
+    return ((bins + 1) * copies + warp_size - 1) / warp_size * warp_size * cell_bytes;
+  }
+
+  static CUPOLA_HOST_DEVICE constexpr std::size_t bins_in(std::size_t bytes) {
+    return bytes / (warp_size * cell_bytes) * warp_size - 1;
+  }
+
+  /// `memory` is aligned to 16 bytes, and `copies` is a power of two up to 32. The whole block
+  /// calls this, and needs a barrier before it adds.
+  CUPOLA_DEVICE shared_table(void* memory, unsigned bins, unsigned copies)
+      : first_(static_cast<unsigned>(__cvta_generic_to_shared(memory))),
+        bins_(bins),
+        copies_(copies),
+        stride_(gpu::opaque(copies * unsigned{sizeof(word)})),
+        my_copy_(detail::shuffle(whole_warp, copy_at(threadIdx.x), lane_id())) {
+    const auto vectors = static_cast<unsigned>(bytes_for(bins, copies) / 16);
+    for (unsigned i = threadIdx.x; i < vectors; i += blockDim.x)
+      static_cast<uint4*>(memory)[i] = {};
+  }
+
+  /// Adds all the table's terms: `items(visit)` calls `visit(bin, term)` for each of this thread's,
+  /// and may be called twice. A bin outside the table is ignored. The whole block calls this.
+  template <class Items>
+  CUPOLA_DEVICE void add_all(Items items) const {
+    if constexpr (Cell::has_scale) {
+      items([&](unsigned bin, term value) {
+        if (bin < bins_) Cell::raise_scale(cell(bin, my_copy_), value);
+      });
+      __syncthreads();
+    }
+    items([&](unsigned bin, term value) { add(bin, value); });
+  }
+
+  /// For a cell without a scale, any thread may call this at any time.
+  CUPOLA_DEVICE void add(unsigned bin, term value) const {
+    if constexpr (Cell::counts) {
+      Cell::add(cell((::min)(bin, bins_), my_copy_), value);
+    } else if (bin < bins_) {
+      Cell::add(cell(bin, my_copy_), value);
+    }
+  }
+
+  /// Calls `visit(bin, part)` for this thread's share of the bins before `end`. The whole block
+  /// calls this, once a barrier has followed the adds.
+  template <class Visit>
+  CUPOLA_DEVICE void for_each_bin(unsigned end, Visit visit) const {
+    constexpr unsigned batch = 4;  // the reads that are under way together
+    unsigned bin = threadIdx.x;
+    for (; copies_ == 1 && bin + (batch - 1) * blockDim.x < end; bin += batch * blockDim.x) {
+      typename Cell::part parts[batch];
+#pragma unroll
+      for (unsigned i = 0; i < batch; ++i)
+        parts[i] = Cell::read(cell(bin + i * blockDim.x, first_));
+#pragma unroll
+      for (unsigned i = 0; i < batch; ++i) visit(bin + i * blockDim.x, parts[i]);
+    }
+    for (; bin < end; bin += blockDim.x) visit(bin, read(bin));
+  }
+
+  /// What a bin holds. For counts, the bin past the last says how many missed the table.
+  CUPOLA_DEVICE typename Cell::part read(unsigned bin) const {
+    typename Cell::total sum = Cell::none();
+    // Neighbouring threads start at different copies, and so in different banks.
+#pragma unroll 4
+    for (unsigned i = 0; i < copies_; ++i) {
+      sum = Cell::join(sum, Cell::read(cell(bin, copy_at(bin + i))));
+    }
+    return static_cast<typename Cell::part>(sum);
+  }
+
+ private:
+  CUPOLA_DEVICE unsigned copy_at(unsigned number) const {
+    return first_ + (number & (copies_ - 1)) * unsigned{sizeof(word)};
+  }
+
+  CUPOLA_DEVICE word* cell(unsigned bin, unsigned copy) const {
+    const unsigned offset = bin * stride_;
+    const unsigned second_words = Cell::words == 2 ? offset & ~(next_word * 4 - 1) : 0;
+    return static_cast<word*>(__cvta_shared_to_generic(copy + offset + second_words));
+  }
+
+  unsigned first_;  // the table's address in shared memory
+  unsigned bins_;
+  unsigned copies_;
+  // The compiler must not see through these two, or it works them out again for each term.
+  unsigned stride_;   // from bin to bin, in bytes
+  unsigned my_copy_;  // the address of bin 0
+};
+
+}  // namespace detail::gpu
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
