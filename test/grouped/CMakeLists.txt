@@ -32,6 +32,7 @@ set_tests_properties("grouped_cpu_lookup: an unqualified call is caught"
   PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*an unqualified call")
 
 add_suite(grouped_gpu SOURCES conformance.cu iterators.cu memory.cu streams.cu LINK with_cuda)
+add_suite(grouped_gpu_index SOURCES index.cu LINK with_cuda -Wl,--wrap=cudaDeviceGetAttribute)
 add_suite(grouped_gpu_sums SOURCES sums.cu LINK with_cuda OPTIONS ${pytorch_flags})
 add_suite(grouped_gpu_lookup SOURCES lookup.cu LINK with_cuda function_names)
 if(CMAKE_CUDA_COMPILER_ID STREQUAL NVIDIA)

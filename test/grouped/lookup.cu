@@ -2,7 +2,10 @@
 
 #include "grouped/gpu.cuh"
 
+#include <cupola/reduce_by_index.cuh>
+
 // The back ends come first.
+#include "grouped/index_lookup.hpp"
 #include "grouped/lookup.hpp"
 
 namespace grouped_test {

@@ -1,6 +1,7 @@
 // Where the algorithms on a stream get their memory, and how much they keep.
 
 #include "grouped/job.cuh"
+#include "grouped/meters.hpp"
 #include "runtime/green.hpp"
 
 #include <cupola/scan_by_key.cuh>
@@ -11,20 +12,6 @@
 #include <deque>
 
 namespace grouped_test {
-
-/// The MiB that the device has lost since it was made. Other processes must leave the card alone.
-class memory_meter {
- public:
-  double lost() const {
-    support::finish_kernels();
-    return (static_cast<double>(before_) -
-            static_cast<double>(cupola::device::current().free_memory())) /
-           (1 << 20);
-  }
-
- private:
-  std::size_t before_ = cupola::device::current().free_memory();
-};
 
 static __global__ void wait_for(const volatile int* flag) {
   while (*flag == 0) {
@@ -168,25 +155,6 @@ TEST_CASE(
     for (int i = 0; i < 3; ++i)
       REQUIRE((now[i] >= std::exchange(before[i], now[i]) && now[i] <= 1 << 20));
   }
-}
-
-template <class Work>
-cudaGraph_t capture(cupola::stream_ref stream, Work work) {
-  cudaGraph_t graph = nullptr;
-  cupola::check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), "begin capture");
-  work();
-  cupola::check(cudaStreamEndCapture(stream, &graph), "end capture");
-  return graph;
-}
-
-/// Destroys the graph first, since what runs must not need it.
-void replay(cudaGraph_t graph, cupola::stream_ref stream) {
-  cudaGraphExec_t ready = nullptr;
-  cupola::check(cudaGraphInstantiate(&ready, graph, 0), "cudaGraphInstantiate");
-  cupola::check(cudaGraphDestroy(graph), "cudaGraphDestroy");
-  for (int i = 0; i < 2; ++i) cupola::check(cudaGraphLaunch(ready, stream), "cudaGraphLaunch");
-  stream.wait();
-  cupola::check(cudaGraphExecDestroy(ready), "cudaGraphExecDestroy");
 }
 
 TEST_CASE("a captured call can be cloned and nested, and dead graphs' memory is used again",
