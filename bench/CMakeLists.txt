@@ -12,6 +12,9 @@ add_executable(bench_grouped_gpu grouped/main.cu grouped/reduce_by_key.cu groupe
   grouped/segments.cu grouped/shapes.cu)
 target_include_directories(bench_grouped_gpu PRIVATE .)
 target_link_libraries(bench_grouped_gpu PRIVATE with_cuda)
+add_executable(bench_index_gpu index/main.cu index/histograms.cu index/sums.cu)
+target_include_directories(bench_index_gpu PRIVATE .)
+target_link_libraries(bench_index_gpu PRIVATE with_cuda)
 
 set_target_properties(bench_atomics_cpu PROPERTIES CXX_STANDARD 20)  # for std::atomic_ref
 
