@@ -1,11 +1,12 @@
-// Counts the 12-mers of a DNA sequence in 32-bit counters. A tally's sums wrap, and a genome's
-// repeats would overflow narrower ones. Usage: kmers [BASES]
+// Counts the 12-mers of a DNA sequence. Each is worked out as the histogram reads it, so they are
+// never stored. Usage: kmers [BASES]
 
-#include <cupola/error.hpp>
-#include <cupola/tally.cuh>
+#include <cupola/reduce_by_index.cuh>
 
 #include <thrust/device_vector.h>
 #include <thrust/extrema.h>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
 
 #include <cstdint>
 #include <cstdio>
@@ -14,20 +15,22 @@
 
 constexpr unsigned k = 12;
 
-__global__ void count_kmers(const char* bases, std::size_t size,
-                            cupola::tally<std::uint32_t> counts) {
-  const std::size_t start = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (start + k > size) return;
-  unsigned kmer = 0;
-  for (unsigned i = 0; i < k; ++i) {
-    const char base = bases[start + i];
-    const unsigned code = base >> 1 & 3;
-    if ("ACTG"[code] != (base & ~0x20))
-      return;  // an unknown base, such as N; the mask ignores case
-    kmer = kmer << 2 | code;
+/// The number of the k-mer that starts at a base, or -1, which the histogram leaves out.
+struct kmer_at {
+  const char* bases;
+
+  __host__ __device__ int operator()(std::size_t start) const {
+    int kmer = 0;
+    for (unsigned i = 0; i < k; ++i) {
+      const char base = bases[start + i];
+      const int code = base >> 1 & 3;
+      // An unknown base, such as N. The mask ignores case.
+      if ("ACTG"[code] != (base & ~0x20)) return -1;
+      kmer = kmer << 2 | code;
+    }
+    return kmer;
   }
-  counts.add(kmer, 1);
-}
+};
 
 int main(int argc, char** argv) try {
   std::mt19937 random(1);
@@ -38,12 +41,11 @@ int main(int argc, char** argv) try {
 
   const thrust::device_vector<char> bases(genome.begin(), genome.end());
   thrust::device_vector<std::uint32_t> counts(std::size_t{1} << 2 * k);
-  const auto blocks = static_cast<unsigned>(bases.size() / 256 + 1);
-  count_kmers<<<blocks, 256>>>(bases.data().get(), bases.size(),
-                               {counts.data().get(), counts.size()});
-  cupola::check(cudaGetLastError(), "count_kmers");
+  const auto kmers = thrust::make_transform_iterator(thrust::counting_iterator<std::size_t>(0),
+                                                     kmer_at{bases.data().get()});
+  const auto size = static_cast<std::ptrdiff_t>(bases.size() < k ? 0 : bases.size() - k + 1);
+  cupola::histogram(cudaStreamLegacy, kmers, kmers + size, counts.begin(), counts.end());
 
-  // The kernel is over by the time this reads the sums.
   const auto commonest = thrust::max_element(counts.begin(), counts.end());
   std::string text;
   for (unsigned i = k; i-- > 0;) text += "ACTG"[(commonest - counts.begin()) >> 2 * i & 3];

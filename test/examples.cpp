@@ -45,7 +45,6 @@ TEST_CASE("the profile counts, escapes and finds runs") {
   const std::string output = profile_of(text + "zzzz");
   CHECK_THAT(output,
              ContainsSubstring(R"("\"\xe9\n" 300)") && ContainsSubstring("\"z\" 4 at offset 900"));
-  CHECK((output.find("libcu++") != std::string::npos) == (CUDART_VERSION >= 12090));
 }
 
 TEST_CASE("the profile of an empty file is empty") {

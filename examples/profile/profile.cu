@@ -16,8 +16,6 @@ namespace profile {
 namespace {
 
 constexpr std::size_t piece_size = std::size_t{16} << 20;
-constexpr std::size_t slice_size = std::size_t{64} << 10;
-constexpr bool libcudacxx_has_byte_atomics = CUDART_VERSION >= 12090;
 
 double milliseconds(std::chrono::nanoseconds time) {
   return std::chrono::duration<double, std::milli>(time).count();
@@ -98,38 +96,16 @@ void print(const std::vector<entry>& commonest, const std::vector<entry>& longes
   }
 }
 
-template <class Engine, template <class, cuda::thread_scope> class AtomicRef>
-double time_counting(const std::vector<std::uint8_t>& slice) {
-  const std::vector<std::uint8_t> nothing;
-  Engine engine;
-  engine.load(nothing);
-  engine.template count<AtomicRef>();  // the first call loads the kernel
-  engine.load(slice);
-  return milliseconds(engine.template count<AtomicRef>());
-}
-
-template <class Engine>
-void compare_with_libcudacxx(const std::vector<std::uint8_t>& slice) {
-  const double ours = time_counting<Engine, cupola::atomic_ref>(slice);
-  const double theirs = time_counting<Engine, cuda::atomic_ref>(slice);
-  std::printf("  counting the first %zu bytes: cupola %.3f ms, libcu++ %.3f ms\n", slice.size(),
-              ours, theirs);
-}
-
 template <class Engine>
 void profile_with(reader& file, const char* path) {
   Engine engine;
   plain_loop reference;
   longest_runs longest;
   runs found;
-  std::vector<std::uint8_t> slice;
   std::chrono::nanoseconds counting{0};
   std::chrono::nanoseconds reducing{0};
   while (file.advance()) {
     const std::vector<std::uint8_t>& piece = file.piece();
-    if (slice.empty()) {
-      slice.assign(piece.data(), piece.data() + std::min(piece.size(), slice_size));
-    }
     engine.load(piece);
     counting += engine.count();
     reducing += engine.find_runs(file.repeated(), found);
@@ -144,10 +120,10 @@ void profile_with(reader& file, const char* path) {
   }
   if (file.total() > piece_size) std::fprintf(stderr, "\n");
 
-  const counters& counted = engine.result();
+  const std::vector<std::uint64_t>& counts = engine.result();
   ranking commonest;
   for (std::size_t sequence = 0; sequence < sequences; ++sequence) {
-    const std::uint64_t count = counted.narrow[sequence] + counted.wide[sequence];
+    const std::uint64_t count = counts[sequence];
     if (count != reference.counts[sequence]) {
       throw std::logic_error("the counts differ from a plain loop's");
     }
@@ -161,9 +137,6 @@ void profile_with(reader& file, const char* path) {
   print(commonest.best(), longest.best());
   std::printf("\nTime\n  counting: %.3f ms\n  finding runs: %.3f ms\n", milliseconds(counting),
               milliseconds(reducing));
-  if constexpr (libcudacxx_has_byte_atomics) {
-    if (slice.size() >= 3) compare_with_libcudacxx<Engine>(slice);
-  }
 }
 
 }  // namespace
