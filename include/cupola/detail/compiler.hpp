@@ -86,6 +86,13 @@
 #define CUPOLA_IS_DEVICE_LAMBDA(type) false
 #endif
 
+// Whether host code may use <emmintrin.h>, as it may on every x86-64 CPU.
+#if defined(__SSE2__) && CUPOLA_SM == 0
+#define CUPOLA_SSE2 1
+#else
+#define CUPOLA_SSE2 0
+#endif
+
 // The signature of the function that it is in, with its template arguments, as a constant.
 #define CUPOLA_THIS_FUNCTION __PRETTY_FUNCTION__
 
@@ -93,8 +100,9 @@
 #define CUPOLA_LOWEST_BIT(bits) static_cast<unsigned>(__builtin_ctzll(bits))
 #define CUPOLA_HIGHEST_BIT(bits) (63 - static_cast<unsigned>(__builtin_clzll(bits)))
 
-// Asks the host's cache for memory that will soon be written.
+// Asks the host's cache for memory that will soon be written, or only read.
 #define CUPOLA_PREFETCH(address) __builtin_prefetch(address, 1)
+#define CUPOLA_PREFETCH_TO_READ(address) __builtin_prefetch(address, 0, 2)
 
 // Overrule the host compiler's choice of what to inline.
 #if defined(__GNUC__)

@@ -6,6 +6,7 @@
 #include <cupola/detail/cpu/fold.hpp>
 
 #include <cstddef>
+#include <type_traits>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
@@ -71,6 +72,12 @@ class batch_reducer {
   CUPOLA_INLINE void reduce_short(const uneven_batch batch) const {
     const auto values = detail::advanced(column_.values, batch.first);
     auto& op = column_.op;
+    if constexpr (std::is_pointer_v<decltype(values)>) {
+      // The steps below jump about, which the CPU's prefetcher cannot follow.
+      constexpr std::size_t line = (63 + sizeof *values) / sizeof *values;
+      for (std::size_t i = batch[0]; i < batch[batch.count]; i += line)
+        CUPOLA_PREFETCH_TO_READ(values + i);
+    }
     sum_type sums[uneven_batch::capacity];
     cpu::without_branches(
         batch,

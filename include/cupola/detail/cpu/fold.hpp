@@ -52,19 +52,9 @@ CUPOLA_NOINLINE Sum fold_slowly(Values item, std::size_t size, Op& op) {
   return cpu::fold_in_order<Sum>(item, size, op);
 }
 
-template <std::size_t Width, class Float, class Values, class Op>
-CUPOLA_NOINLINE Float join_floats_without_reading_ahead(Values item, std::size_t size, Float filler,
-                                                        Op op) {
-  return cpu::join_floats<Width, false>(item, size, filler, op);
-}
-
-template <std::size_t Width, class Float, class Values, class Op>
-CUPOLA_INLINE Float fold_floats(Values item, std::size_t size,
-                                [[maybe_unused]] std::size_t readable, Float filler, Op op) {
-  if constexpr (std::is_pointer_v<Values> && std::is_arithmetic_v<value_t<Values>>) {
-    if (readable >= Width) return cpu::join_floats<Width, true>(item, size, filler, op);
-  }
-  return cpu::join_floats_without_reading_ahead<Width>(item, size, filler, op);
+template <class Float, std::size_t Width, class Values>
+CUPOLA_NOINLINE Float add_floats_without_reading_ahead(Values item, std::size_t size) {
+  return cpu::add_floats<Float, Width, false>(item, size);
 }
 
 /// Whether `fold` adds in lanes. For floats that must not depend on the kind of iterator, since it
@@ -87,7 +77,7 @@ using plain_form = plain_selection<std::is_same_v<Extremum, minimum>>;
 
 /// The items that lanes take at a time, unless the groups are known to be short.
 template <class Sum>
-inline constexpr std::size_t usual_width = sizeof(Sum) <= 4 ? 32 : 16;
+inline constexpr std::size_t usual_width = sizeof(Sum) <= 4 || is_lane_float<Sum> ? 32 : 16;
 
 /// The sum of `size` items, which is at least one. It may read as many as `readable`.
 template <class Sum, std::size_t Width = usual_width<Sum>, class Values, class Op>
@@ -101,15 +91,19 @@ CUPOLA_INLINE Sum fold(Values item, std::size_t size, [[maybe_unused]] std::size
     if (cpu::same_bits<bits>(cpu::sum_at<Sum>(item, 0)) == cpu::same_bits<bits>(-Sum{0})) {
       return cpu::fold_slowly<Sum>(item, size, op);
     }
-    return cpu::fold_floats<Width>(item, size, readable, Sum{0}, op);
+    if constexpr (std::is_pointer_v<Values> && std::is_arithmetic_v<value_t<Values>>) {
+      if (readable >= Width) return cpu::add_floats<Sum, Width, true>(item, size);
+    }
+    return cpu::add_floats_without_reading_ahead<Sum, Width>(item, size);
   } else if constexpr (adds_in_lanes<Sum, Values, Op>) {
     if (readable >= Width) return cpu::add_integers<Sum, Width>(item, size);
     return cpu::fold_slowly<Sum>(item, size, op);
   } else if constexpr (is_plain_selection<Op>) {
-    return cpu::fold_floats<Width>(item, size, readable, *item, op);
+    if (readable >= lanes<Sum>) return cpu::select_floats<Width>(item, size, op);
+    return cpu::fold_slowly<Sum>(item, size, op);
   } else if constexpr (selects_in_lanes<Sum, Values, Op>) {
     if (size < 8 || !cpu::are_ordinary(item, size)) return cpu::fold_slowly<Sum>(item, size, op);
-    return cpu::join_floats_without_reading_ahead<Width>(item, size, *item, plain_form<Op>{});
+    return cpu::select_floats<Width>(item, size, plain_form<Op>{});
   } else if constexpr (std::is_floating_point_v<Sum>) {
     // A float operation takes several cycles, so regroup a long stretch to have several under way.
     const std::size_t odd = size < 32 ? size : (size - 1) % 4 + 1;

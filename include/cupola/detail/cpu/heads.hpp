@@ -4,12 +4,17 @@
 
 #include <cupola/detail/common/functions.hpp>
 #include <cupola/detail/common/iterators.hpp>
+#include <cupola/detail/compiler.hpp>
 #include <cupola/detail/cpu/chunks.hpp>
+#include <cupola/detail/cpu/lanes.hpp>
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
+
+#if CUPOLA_SSE2
+#include <emmintrin.h>
+#endif
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
@@ -32,42 +37,53 @@ template <class Equal, class Keys>
 inline constexpr bool compares_bytes =
     is_equal_to<Equal> && std::is_pointer_v<Keys> && std::is_integral_v<value_t<Keys>>;
 
+#if CUPOLA_SSE2
+// NOLINTBEGIN(portability-simd-intrinsics)
+
+/// 16 bytes, each of which is 0 just where its `Size` bytes of the keys equal those one key before.
+/// Narrowing saturates, so it keeps a difference from becoming 0.
+template <std::size_t Size, class Key>
+CUPOLA_INLINE __m128i differences(const Key* keys) {
+  if constexpr (Size == 1) {
+    return _mm_xor_si128(_mm_loadu_si128(reinterpret_cast<const __m128i*>(keys - 1)),
+                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(keys)));
+  } else {
+    constexpr std::size_t half = 8 * Size / sizeof(Key);
+    return _mm_packs_epi16(cpu::differences<Size / 2>(keys),
+                           cpu::differences<Size / 2>(keys + half));
+  }
+}
+
+/// Bit `i` says that byte `i` of a block is not 0. `bytes_at(i)` gives the 16 from `i` on.
+template <class BytesAt>
+CUPOLA_INLINE block_heads nonzero_bytes(BytesAt bytes_at) {
+  block_heads zeros = 0;
+  CUPOLA_UNROLL(4)
+  for (std::size_t i = 0; i < block_size; i += 16) {
+    const int bits = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes_at(i), _mm_setzero_si128()));
+    zeros |= block_heads{static_cast<unsigned>(bits)} << i;
+  }
+  return ~zeros;
+}
+
+// NOLINTEND(portability-simd-intrinsics)
+#endif
+
 /// Turns one byte for each item into one bit. Compilers vectorize comparisons into bytes, but not
 /// into bits.
 inline block_heads pack(const std::array<std::uint8_t, block_size>& flags) {
-  std::uint64_t words[block_size / 8];
-  std::memcpy(words, flags.data(), block_size);
+#if CUPOLA_SSE2
+  return cpu::nonzero_bytes(
+      [&](std::size_t i) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(&flags[i])); });
+#else
   block_heads bits = 0;
   CUPOLA_UNROLL(8)
-  for (std::size_t i = 0; i < block_size / 8; ++i) {
+  for (std::size_t i = 0; i < block_size; i += 8) {
     // On a little-endian CPU, the product gathers the eight flags in its top byte.
-    bits |= (words[i] * 0x0102040810204080 >> 56) << 8 * i;
+    bits |= (cpu::load_bits<std::uint64_t>(&flags[i]) * 0x0102040810204080 >> 56) << i;
   }
   return bits;
-}
-
-/// The heads among 32 wide keys. Narrowing their comparisons to bytes would cost more than making
-/// them, so each 32-bit part picks its key's bit from a table. (Baseline x86-64 cannot compare
-/// vectors of 64 bits anyway.)
-template <class Key>
-std::uint64_t heads_by_parts(const Key* keys) {
-  constexpr std::size_t parts = sizeof(Key) / 4;
-  static constexpr auto bit_of_part = [] {
-    std::array<std::uint32_t, 32 * parts> bits{};
-    for (std::size_t i = 0; i < bits.size(); ++i) bits[i] = std::uint32_t{1} << i / parts;
-    return bits;
-  }();
-  const auto part = [](const Key* from, std::size_t i) {
-    std::uint32_t bits = 0;
-    std::memcpy(&bits, reinterpret_cast<const char*>(from) + 4 * i, 4);
-    return bits;
-  };
-  std::uint32_t heads = 0;
-  CUPOLA_UNROLL(8)
-  for (std::size_t i = 0; i < 32 * parts; ++i) {
-    heads |= bit_of_part[i] & (part(keys - 1, i) == part(keys, i) ? 0 : ~0U);
-  }
-  return heads;
+#endif
 }
 
 template <class Keys, class Equal>
@@ -80,15 +96,17 @@ bool begins_run(const Keys& keys, std::ptrdiff_t item, Equal& equal) {
 /// The heads of a whole block, which has a key before it.
 template <class Keys, class Equal>
 CUPOLA_INLINE block_heads find_heads(const Keys keys, [[maybe_unused]] Equal& equal) {
-  if constexpr (compares_bytes<Equal, Keys> && sizeof(value_t<Keys>) >= 4) {
-    return cpu::heads_by_parts(keys) | cpu::heads_by_parts(keys + 32) << 32;
-  } else {
-    std::array<std::uint8_t, block_size> flags;
-    for (std::size_t i = 0; i < block_size; ++i) {
-      flags[i] = cpu::begins_run(keys, static_cast<std::ptrdiff_t>(i), equal);
-    }
-    return cpu::pack(flags);
+#if CUPOLA_SSE2
+  if constexpr (compares_bytes<Equal, Keys>) {
+    return cpu::nonzero_bytes(
+        [keys](std::size_t i) { return cpu::differences<sizeof(value_t<Keys>)>(keys + i); });
   }
+#endif
+  std::array<std::uint8_t, block_size> flags;
+  for (std::size_t i = 0; i < block_size; ++i) {
+    flags[i] = cpu::begins_run(keys, static_cast<std::ptrdiff_t>(i), equal);
+  }
+  return cpu::pack(flags);
 }
 
 /// The heads among `items`, which begin the input or are less than a block. Keys up to `limit` may

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <type_traits>
 #include <utility>
 
@@ -22,6 +23,10 @@ namespace detail::cpu {
 /// Vectors that are spelled out, for what compilers may not or cannot vectorize by themselves.
 template <class Lane>
 struct vector_of;
+template <>
+struct vector_of<std::uint16_t> {
+  using type CUPOLA_VECTOR = std::uint16_t;
+};
 template <>
 struct vector_of<std::uint32_t> {
   using type CUPOLA_VECTOR = std::uint32_t;
@@ -108,6 +113,29 @@ const Bits* mask_of(std::size_t count) {
   return ones_then_zeros.data() + (Width - count);
 }
 
+/// Joins `Width` floats as a binary tree of vectors, where `vector_at(i)` begins with float `i`.
+template <class Float, std::size_t Width, class VectorAt, class Op>
+CUPOLA_INLINE vector_t<Float> join_vectors(VectorAt vector_at, Op op) {
+  constexpr std::size_t count = Width / lanes<Float>;
+  vector_t<Float> sums[count];
+  CUPOLA_UNROLL(16)
+  for (std::size_t i = 0; i < count; ++i) sums[i] = vector_at(i * lanes<Float>);
+  CUPOLA_UNROLL(16)
+  for (std::size_t i = count - 1; i != 0; --i) sums[(i - 1) / 2] = op(sums[(i - 1) / 2], sums[i]);
+  return sums[0];
+}
+
+/// Joins `sums` with `size` more items, a multiple of `Width`, and then joins the lanes.
+template <class Float, std::size_t Width, class Values, class Op>
+CUPOLA_INLINE Float join_rest(vector_t<Float> sums, Values item, std::size_t size, Op op) {
+  const auto next = [&](std::size_t /*i*/) { return cpu::take_vector<Float>(item); };
+  for (; size != 0; size -= Width) sums = op(sums, cpu::join_vectors<Float, Width>(next, op));
+  if constexpr (lanes<Float> == 4) {
+    sums = op(sums, vector_t<Float>{sums[2], sums[3], sums[2], sums[3]});
+  }
+  return op(sums, cpu::broadcast<Float>(sums[1]))[0];
+}
+
 // The next two take `Width` items at a time. The odd items come first, under a mask, so that a
 // short group costs no branch on its length. That reads `Width` items, however few are used.
 
@@ -129,42 +157,53 @@ CUPOLA_INLINE Sum add_integers(const Value* values, std::size_t size) {
   return sum;
 }
 
-/// Joins floats by an `op` that also takes vectors. Masked lanes hold `filler`. Unless it
-/// `ReadsAhead`, it reads only the items that it joins, and still gives the same bits.
-template <std::size_t Width, bool ReadsAhead, class Float, class Values, class Op>
-CUPOLA_INLINE Float join_floats(Values item, std::size_t size, Float filler, Op op) {
-  constexpr std::size_t count = Width / lanes<Float>;
+/// Unless it `ReadsAhead`, it reads only the items that it adds, and still gives the same bits.
+template <class Float, std::size_t Width, bool ReadsAhead, class Values>
+CUPOLA_INLINE Float add_floats(Values item, std::size_t size) {
+  constexpr std::plus<> op;
   const std::size_t odd = (size - 1) % Width + 1;
-  vector_t<Float> sums[count];
+  vector_t<Float> sums;
   if constexpr (ReadsAhead) {
     const auto* const mask = cpu::mask_of<lane_bits_t<Float>, Width>(odd);
     Values ahead = std::exchange(item, item + odd);
-    CUPOLA_UNROLL(8)
-    for (std::size_t i = 0; i < count; ++i) {
-      sums[i] = cpu::choose(mask + i * lanes<Float>, cpu::take_vector<Float>(ahead),
-                            cpu::broadcast(filler));
-    }
+    const auto masked = [&](std::size_t i) {
+      return cpu::choose(mask + i, cpu::take_vector<Float>(ahead), vector_t<Float>{});
+    };
+    sums = cpu::join_vectors<Float, Width>(masked, op);
   } else {
-    Float padded[Width];
-    std::fill_n(padded, Width, filler);
+    Float padded[Width] = {};
     for (std::size_t i = 0; i < odd; ++i, ++item) {
       padded[i] = detail::convert<Float>(static_cast<value_t<Values>>(*item));
     }
-    std::memcpy(sums, padded, sizeof sums);
+    sums = cpu::join_vectors<Float, Width>(
+        [&](std::size_t i) { return cpu::load_bits<vector_t<Float>>(padded + i); }, op);
   }
-  for (std::size_t at = odd; at < size; at += Width) {
-    CUPOLA_UNROLL(8)
-    for (std::size_t i = 0; i < count; ++i) sums[i] = op(sums[i], cpu::take_vector<Float>(item));
-  }
-  // The vectors are joined as a binary tree, and then the lanes.
-  CUPOLA_UNROLL(8)
-  for (std::size_t i = count - 1; i != 0; --i) sums[(i - 1) / 2] = op(sums[(i - 1) / 2], sums[i]);
-  const auto lane = [&](std::size_t i) -> Float { return sums[0][i]; };
-  if constexpr (lanes<Float> == 4) {
-    return op(op(lane(0), lane(2)), op(lane(1), lane(3)));
-  } else {
-    return op(lane(0), lane(1));
-  }
+  return cpu::join_rest<Float, Width>(sums, item, size - odd, op);
+}
+
+/// The minimum or the maximum of ordinary floats. Meeting an item twice changes neither, so a
+/// vector that would reach past the end moves back. It reads at least one whole vector.
+template <std::size_t Width, class Float, class Op>
+CUPOLA_INLINE Float select_floats(const Float* values, std::size_t size, Op op) {
+  constexpr std::size_t count = Width / lanes<Float>;
+  // Compilers would turn the arithmetic into branches, so the places come from a table.
+  static constexpr auto places = [] {
+    std::array<std::array<std::uint8_t, count>, Width + 1> all{};
+    for (std::size_t odd = lanes<Float>; odd <= Width; ++odd) {
+      for (std::size_t i = 0; i < count; ++i) {
+        all[odd][i] = static_cast<std::uint8_t>((std::min)(i * lanes<Float>, odd - lanes<Float>));
+      }
+    }
+    return all;
+  }();
+  const std::size_t odd = (size - 1) % Width + 1;
+  const auto vector_at = [&](std::size_t i) {
+    return cpu::load_bits<vector_t<Float>>(values + places[odd][i / lanes<Float>]);
+  };
+  const auto best =
+      cpu::choose(cpu::mask_of<lane_bits_t<Float>, Width>(odd),
+                  cpu::join_vectors<Float, Width>(vector_at, op), cpu::broadcast(*values));
+  return cpu::join_rest<Float, Width>(best, values + odd, size - odd, op);
 }
 
 /// Whether the floats are surely free of NaN and -0, which are what plain comparisons get wrong.

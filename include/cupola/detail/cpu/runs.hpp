@@ -5,6 +5,7 @@
 #include <cupola/detail/cpu/batches.hpp>
 #include <cupola/detail/cpu/chunks.hpp>
 #include <cupola/detail/cpu/heads.hpp>
+#include <cupola/detail/cpu/lanes.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -16,6 +17,20 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
+
+/// For each pattern of heads among eight items, their places and their number.
+struct head_lists {
+  alignas(16) std::uint16_t places[256][8] = {};
+  std::uint8_t counts[256] = {};
+
+  constexpr head_lists() {
+    for (unsigned pattern = 0; pattern < 256; ++pattern) {
+      for (std::uint16_t item = 0; item < 8; ++item) {
+        if ((pattern >> item & 1) != 0) places[pattern][counts[pattern]++] = item;
+      }
+    }
+  }
+};
 
 /// The heads of up to 64 blocks. Working on so many at a time keeps the loops long, and the keys
 /// and values in the first-level cache.
@@ -52,22 +67,21 @@ struct window {
     return length;
   }
 
-  /// Lists the heads, and returns how many there are. It may write seven more.
+  /// Lists the heads, and returns how many there are. It may write eight more.
   std::size_t list_heads(std::uint16_t* heads) const {
+    static constexpr head_lists lists;
+    using places = vector_t<std::uint16_t>;
     std::size_t count = 0;
     for (std::uint64_t left = occupied; left != 0; left &= left - 1) {
       const std::size_t block = CUPOLA_LOWEST_BIT(left);
       block_heads bits = blocks[block];
-      std::uint16_t* next = heads + count;
-      count += cpu::count_heads(bits);
-      // Eight at a time, so that the number of turns is easier to predict.
-      do {
-        CUPOLA_UNROLL(8)
-        for (std::size_t i = 0; i < 8; ++i, bits &= bits - 1) {
-          const std::size_t head = CUPOLA_LOWEST_BIT(bits | block_heads{1} << 63);
-          *next++ = static_cast<std::uint16_t>(block * block_size + head);
-        }
-      } while (bits != 0);
+      places first = places{} + static_cast<std::uint16_t>(block * block_size);
+      CUPOLA_UNROLL(8)
+      for (std::size_t i = 0; i < block_size; i += 8, bits >>= 8, first += 8) {
+        const places found = first + cpu::load_bits<places>(lists.places[bits & 0xff]);
+        std::memcpy(heads + count, &found, sizeof found);
+        count += lists.counts[bits & 0xff];
+      }
     }
     return count;
   }
