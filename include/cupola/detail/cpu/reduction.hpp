@@ -49,10 +49,10 @@ class chunk_sums<tuple<Column...>, Shared> {
   using columns_type = tuple<Column...>;
 
  public:
-  /// Adds items to the open group.
-  void add(columns_type& columns, range items) {
+  /// Adds items to the open group. Items up to `limit` may be read.
+  void add(columns_type& columns, range items, std::size_t limit) {
     if (items.size() == 0) return;
-    for_each_part(columns, [&](auto& column, auto& part) { part.tail.add(column, items); });
+    for_each_part(columns, [&](auto& column, auto& part) { part.tail.add(column, items, limit); });
   }
 
   /// Ends the open group, which is number `group`.
@@ -71,8 +71,9 @@ class chunk_sums<tuple<Column...>, Shared> {
   /// Writes whole groups, from number `group` on. Items up to `limit` may be read.
   template <class Batch>
   void reduce(columns_type& columns, std::size_t group, const Batch& batch, std::size_t limit) {
+    const void* ordinary = nullptr;
     for_each_part(columns, [&](auto& column, auto& part) {
-      part.tail.reduce(column, part.out, group, batch, limit);
+      part.tail.reduce(column, part.out, group, batch, limit, ordinary);
     });
   }
 

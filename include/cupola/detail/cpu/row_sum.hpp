@@ -3,6 +3,8 @@
 // The reduction of a column that has a row of values for each item. The inner loops run along the
 // rows, so compilers vectorize them for any operator that they can see through.
 
+#include <cupola/detail/common/column.hpp>
+#include <cupola/detail/cpu/batches.hpp>
 #include <cupola/detail/cpu/chunks.hpp>
 #include <cupola/detail/cpu/fold.hpp>
 
@@ -20,13 +22,10 @@ class row_sum {
   using sum_type = typename Column::sum_type;
 
  public:
-  void add(Column& column, range items) {
+  void add(Column& column, range items, std::size_t /*limit*/) {
     if (column.shape.width == 0 || items.size() == 0) return;
     if (!has_values_) start(column, items.first++);
-    // Several rows at a time save loading and storing the sums. But the CPU's prefetcher loses
-    // track of several places in one page, unless they are within a few lines of each other.
-    const std::size_t bytes = width_of(column) * sizeof(typename Column::value_type);
-    if (bytes <= 128 || bytes >= 4096) {
+    if (takes_several_rows(column)) {
       for (; items.size() >= 4; items.first += 4) add_rows<4>(column, items.first);
     }
     for (; items.size() != 0; ++items.first) add_rows<1>(column, items.first);
@@ -54,11 +53,22 @@ class row_sum {
   }
 
   template <class Output, class Batch>
-  void reduce(Column& column, Output& out, std::size_t group, const Batch batch,
-              std::size_t /*limit*/) {
+  void reduce(Column& column, Output& out, std::size_t group, const Batch batch, std::size_t limit,
+              const void* /*ordinary*/) {
+    if (column.shape.width == 0) return;
+    const std::size_t short_rows = takes_several_rows(column) ? 4 : 1;
     for (std::size_t i = 0; i < batch.count; ++i) {
-      add(column, {batch.first + batch[i], batch.first + batch[i + 1]});
-      write(column, out, group + i);
+      const range items{batch.first + batch[i], batch.first + batch[i + 1]};
+      if (is_number<sum_type> && items.size() - 1 < short_rows) {
+        cpu::with_fixed_length<is_number<sum_type> ? 4 : 0>(
+            even_batch<>{items.first, 1, items.size()}, [&](auto rows) {
+              if constexpr (has_fixed_length<decltype(rows)>)
+                write_short(column, out, group + i, rows);
+            });
+      } else {
+        add(column, items, limit);
+        write(column, out, group + i);
+      }
     }
   }
 
@@ -77,6 +87,37 @@ class row_sum {
   static auto row_of(const Column& column, std::size_t item) {
     return detail::advanced(column.values,
                             static_cast<std::ptrdiff_t>(item) * column.shape.values_stride);
+  }
+
+  /// Several rows at a time save loading and storing the sums. But the CPU's prefetcher loses track
+  /// of several places in one page, unless they are within a few lines of each other.
+  static bool takes_several_rows(const Column& column) {
+    const std::size_t bytes = width_of(column) * sizeof(typename Column::value_type);
+    return bytes <= 128 || bytes >= 4096;
+  }
+
+  /// Writes a group of a few rows in one pass, which keeps no sums.
+  template <class Output, std::size_t Rows>
+  CUPOLA_INLINE static void write_short(Column& column, Output& out, std::size_t group,
+                                        fixed_batch<Rows> rows) {
+    const row_shape shape = column.shape;
+    const auto row = row_of(column, rows.first);
+    const auto write = out.writer(column, static_cast<std::ptrdiff_t>(group) * shape.out_stride);
+    for (std::ptrdiff_t i = 0; i < shape.width; ++i) {
+      sum_type sum = cpu::sum_at<sum_type>(row, i);
+      extend_down<Rows - 1>(sum, column.op, row, i + shape.values_stride, shape.values_stride);
+      write(static_cast<std::size_t>(i), std::move(sum));
+    }
+  }
+
+  /// Joins `Rows` elements to a sum, each a `stride` after the other.
+  template <std::ptrdiff_t Rows, class Op, class Row>
+  CUPOLA_INLINE static void extend_down(sum_type& sum, Op& op, const Row& row, std::ptrdiff_t first,
+                                        std::ptrdiff_t stride) {
+    CUPOLA_UNROLL(4)
+    for (std::ptrdiff_t down = 0; down != Rows; ++down) {
+      cpu::extend(sum, op, cpu::as_sum<sum_type>(detail::advanced(row, first + down * stride)));
+    }
   }
 
   void start(const Column& column, std::size_t item) {
@@ -98,11 +139,7 @@ class row_sum {
     cell* const cells = cells_.data();
     for (std::ptrdiff_t i = 0; i < width; ++i) {
       sum_type sum = std::move(cells[i].sum);
-      CUPOLA_UNROLL(4)
-      for (std::ptrdiff_t down = 0; down < Rows; ++down) {
-        cpu::extend(sum, column.op,
-                    cpu::as_sum<sum_type>(detail::advanced(row, down * stride + i)));
-      }
+      extend_down<Rows>(sum, column.op, row, i, stride);
       cells[i].sum = std::move(sum);
     }
   }

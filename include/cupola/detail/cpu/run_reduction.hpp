@@ -43,7 +43,7 @@ class run_reducer {
 
   void run_next(std::size_t chunk) {
     chunk_runs<Job> runs(job_, chunks_[chunk]);
-    auto part = reduce<false>(job_, runs, chunks_[chunk].last, runs_);
+    auto part = reduce<false>(job_, runs, runs_);
     join(part);
   }
 
@@ -56,7 +56,7 @@ class run_reducer {
         chunk, runs.count(), 2 * items.size(),
         [&](std::size_t other) { return chunk_runs<Job>(job, chunks_[other]).count(); });
     constexpr bool holds_back = writes_to_proxy<key_column_type> || any_proxy<columns_type>;
-    return reduce<holds_back>(job, runs, items.last, runs_ + prefix);
+    return reduce<holds_back>(job, runs, runs_ + prefix);
   }
 
   template <bool Shared>
@@ -78,7 +78,8 @@ class run_reducer {
   /// since a compiler might fuse an operator's multiplies and adds differently in another.
   template <bool Shared>
   CUPOLA_NOINLINE static aggregate<Shared> reduce(Job& job, chunk_runs<Job>& runs,
-                                                  std::size_t limit, std::size_t prefix) {
+                                                  std::size_t prefix) {
+    const std::size_t limit = job.groups.size;
     aggregate<Shared> part;
     auto keys = key_column(job);
     const auto copy_keys = [&](const auto batch) {
@@ -90,7 +91,7 @@ class run_reducer {
       }
       part.runs += batch.count;
     };
-    runs.visit([&](range items) { part.sums.add(job.columns, items); },
+    runs.visit([&](range items) { part.sums.add(job.columns, items, limit); },
                [&] { part.sums.end_group(job.columns, prefix + part.runs - 1); },
                [&](const auto& batch) {
                  part.sums.reduce(job.columns, prefix + part.runs, batch, limit);

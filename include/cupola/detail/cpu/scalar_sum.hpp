@@ -27,9 +27,10 @@ class scalar_sum {
   using sum_type = typename Column::sum_type;
 
  public:
-  void add(Column& column, range items) {
+  /// Items up to `limit` may be read.
+  void add(Column& column, range items, std::size_t limit) {
     add(column, cpu::fold<sum_type>(detail::advanced(column.values, items.first), items.size(),
-                                    items.size(), column.op));
+                                    limit - items.first, column.op));
   }
 
   /// Joins a later part of the group.
@@ -49,14 +50,17 @@ class scalar_sum {
   }
 
   /// Writes the results of whole groups, from `group` on. Items up to `limit` may be read.
+  /// `ordinary` names values in which an earlier column found the batch to be ordinary.
   template <class Output, class Batch>
   static void reduce(Column& column, Output& out, std::size_t group, const Batch& batch,
-                     std::size_t limit) {
+                     std::size_t limit, [[maybe_unused]] const void*& ordinary) {
     using op_type = typename Column::op_type;
     if constexpr (selects_in_lanes<sum_type, typename Column::values_type, op_type> &&
                   !Column::reads_output) {
       bool is_ordinary =
+          ordinary == column.values ||
           cpu::are_ordinary(column.values + batch.first + batch[0], batch[batch.count] - batch[0]);
+      if (is_ordinary) ordinary = column.values;
       if constexpr (Column::has_init)
         is_ordinary = is_ordinary && cpu::are_ordinary(&column.init, 1);
       if (!is_ordinary) return batch_reducer(column, out, group, limit).reduce_each(batch);

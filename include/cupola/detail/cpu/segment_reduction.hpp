@@ -95,11 +95,12 @@ class segment_reducer {
     aggregate<Shared> part;
     if (items.first > items.last) return part;
 
+    const std::size_t limit = job_.groups.items;
     std::size_t open = items.first;  // the first item that is not summed yet
     const auto end_segment = [&](std::size_t segment) {
       const std::size_t end = offset(segment + 1);
       if (end < open || end > items.last) return false;
-      part.sums.add(columns, {std::exchange(open, end), end});
+      part.sums.add(columns, {std::exchange(open, end), end}, limit);
       part.sums.end_group(columns, segment);
       return true;
     };
@@ -110,13 +111,13 @@ class segment_reducer {
          at += uneven_batch::capacity) {
       const std::size_t count = (std::min)(segments.last - 1 - at, uneven_batch::capacity);
       const auto reduce_batch = [&](const auto& batch) {
-        part.sums.reduce(columns, at, batch, items.last);
+        part.sums.reduce(columns, at, batch, limit);
         open += batch[count];
       };
       if (!with_batch(at, count, {open, items.last}, reduce_batch)) return part;
     }
     if (segments.size() >= 2 && !end_segment(segments.last - 1)) return part;
-    part.sums.add(columns, {open, items.last});
+    part.sums.add(columns, {open, items.last}, limit);
     part.is_valid = true;
     return part;
   }
