@@ -27,7 +27,7 @@ endif()
 # And for every GPU that the toolchain knows.
 set(CUPOLA_EVERY_GPU "" CACHE STRING "Architectures for which to compile every feature")
 if(CUPOLA_EVERY_GPU)
-  add_library(every_gpu OBJECT user/main.cu)
+  add_library(every_gpu OBJECT user/main.cu algorithms.cu)
   target_link_libraries(every_gpu PRIVATE with_cuda)
   set_target_properties(every_gpu PROPERTIES CUDA_ARCHITECTURES "${CUPOLA_EVERY_GPU}")
 endif()
