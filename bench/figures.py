@@ -21,7 +21,7 @@ HEADLINES = [
     ("8-bit tally, libcu++", "tally", "tally of uint8", "geometric mean"),
     ("half tally, atomicAdd", "tally", "tally of half", "geometric mean"),
     ("histogram, CUB or atomicAdd", "index_gpu", "histogram of 32-bit indices", "against the better peer, geo"),
-    ("float reduce_by_index, atomicAdd", "index_gpu", "FLOATS", "against atomicAdd, geo"),
+    ("float reduce_by_index, atomicAdd", "index_gpu", "reduce_by_index, float sums", "against atomicAdd, geo"),
     ("segmented_reduce, CUB", "grouped_gpu", "segmented_reduce", "against CUB, geo"),
     ("run_length_encode, CUB", "grouped_gpu", "run_length_encode", "against CUB, geo"),
     ("reduce_by_key, CUB", "grouped_gpu", "reduce_by_key", "against CUB, geo"),

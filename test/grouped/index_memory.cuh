@@ -6,8 +6,12 @@
 #include "grouped/meters.hpp"
 #include "grouped/reduce_by_index.hpp"
 #include "runtime/helpers.hpp"
+#include "support/process.hpp"
 
+#include <cstdio>
 #include <deque>
+#include <stdexcept>
+#include <string>
 
 inline bool hides_memory_pools = false;
 
@@ -205,6 +209,29 @@ TEST_CASE("cupola keeps what the largest call by index needed, until it is relea
   CHECK(meter.lost() <= 138 + 40);
   cupola::release_memory();
   CHECK(meter.lost() <= 2);
+}
+
+const support::scenario resets_by_index("resets by index", [](const std::string&) {
+  const auto sum_and_reset = [] {
+    {
+      index_job job(8'000'000, 1'000'000);
+      job.enqueue(cudaStreamLegacy);
+      if (!job.is_right()) throw std::runtime_error("wrong sums");
+    }
+    cupola::check(cudaDeviceReset(), "cudaDeviceReset");
+  };
+  sum_and_reset();
+  const memory_meter meter;
+  for (int i = 0; i < 3; ++i) sum_and_reset();
+  std::printf("%.0f MiB lost", meter.lost());
+  return meter.lost() <= 40 ? 0 : 1;
+});
+
+TEST_CASE("memory by index does not pile up over cudaDeviceReset", "[alone]") {
+  use_card(nullptr);
+  const support::outcome result = resets_by_index.run();
+  INFO(result.output);
+  CHECK(result.status == 0);
 }
 
 TEST_CASE("without memory a call by index throws before it writes, and a later one works",

@@ -56,20 +56,26 @@ cudaError_t cudaMallocAsync(void** out, std::size_t size, cudaStream_t /*stream*
   return with_pools() == cudaSuccess ? cudaMalloc(out, size) : with_pools();
 }
 
-cudaError_t cudaMallocFromPoolAsync(void** out, std::size_t size, cudaMemPool_t /*pool*/, cudaStream_t stream) {
+cudaError_t cudaMallocFromPoolAsync(void** out, std::size_t size, cudaMemPool_t /*pool*/,
+                                    cudaStream_t stream) {
   return cudaMallocAsync(out, size, stream);
 }
 
-cudaError_t cudaFreeAsync(void* memory, cudaStream_t /*stream*/) { return with_pools(cudaFree(memory)); }
+cudaError_t cudaFreeAsync(void* memory, cudaStream_t /*stream*/) {
+  return with_pools(cudaFree(memory));
+}
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* out, const cudaMemPoolProps* /*properties*/) {
   *out = reinterpret_cast<cudaMemPool_t>(&allocations);
   return with_pools();
 }
 
-cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t /*pool*/, cudaMemPoolAttr /*which*/, void* /*value*/) {
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t /*pool*/, cudaMemPoolAttr /*which*/,
+                                    void* /*value*/) {
   return with_pools();
 }
+
+cudaError_t cudaMemPoolDestroy(cudaMemPool_t /*pool*/) { return with_pools(); }
 
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t /*pool*/, std::size_t /*size*/) { return with_pools(); }
 
@@ -86,22 +92,26 @@ cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* out) {
 }
 
 #if CUDART_VERSION >= 13000
-cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* out, unsigned long long* /*id*/,
-                                     cudaGraph_t* /*graph*/, const cudaGraphNode_t** /*nodes*/,
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* out,
+                                     unsigned long long* /*id*/, cudaGraph_t* /*graph*/,
+                                     const cudaGraphNode_t** /*nodes*/,
                                      const cudaGraphEdgeData** /*edges*/, std::size_t* /*count*/) {
 #else
-cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* out, unsigned long long* /*id*/,
-                                     cudaGraph_t* /*graph*/, const cudaGraphNode_t** /*nodes*/, std::size_t* /*count*/) {
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* out,
+                                     unsigned long long* /*id*/, cudaGraph_t* /*graph*/,
+                                     const cudaGraphNode_t** /*nodes*/, std::size_t* /*count*/) {
 #endif
   return cudaStreamIsCapturing(stream, out);
 }
 
-cudaError_t cudaUserObjectCreate(cudaUserObject_t* out, void* object, cudaHostFn_t destroy, unsigned references, unsigned /*flags*/) {
+cudaError_t cudaUserObjectCreate(cudaUserObject_t* out, void* object, cudaHostFn_t destroy,
+                                 unsigned references, unsigned /*flags*/) {
   *out = new CUuserObject_st{object, destroy, references};
   return cudaSuccess;
 }
 
-cudaError_t cudaGraphRetainUserObject(cudaGraph_t /*graph*/, cudaUserObject_t object, unsigned /*count*/, unsigned /*flags*/) {
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t /*graph*/, cudaUserObject_t object,
+                                      unsigned /*count*/, unsigned /*flags*/) {
   ++object->references;
   retained.push_back(object);
   return cudaSuccess;

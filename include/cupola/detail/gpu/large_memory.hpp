@@ -74,6 +74,13 @@ class CUPOLA_HIDDEN large_memory {
     cupola::check(cudaMemPoolTrimTo(pool_, 0), "cudaMemPoolTrimTo");
   }
 
+  /// For a context that has ended, as by cudaDeviceReset, which pools and their memory outlive.
+  void abandon() noexcept {
+    const relaxed_capture relaxed;
+    if (kept_ != nullptr) detail::forget(cudaFree(std::exchange(kept_, nullptr)));
+    if (pool_ != nullptr) detail::forget(cudaMemPoolDestroy(std::exchange(pool_, nullptr)));
+  }
+
   /// Does nothing for null.
   static void free(cudaStream_t stream, void* memory) noexcept {
     const relaxed_capture relaxed;

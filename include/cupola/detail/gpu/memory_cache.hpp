@@ -57,7 +57,13 @@ class CUPOLA_HIDDEN memory_cache {
     unsigned long long id = 0;
     driver().get_id(home, &id);
     const std::lock_guard<std::mutex> lock(*mutex);
-    return caches->try_emplace(id, home).first->second;
+    const auto [found, is_new] = caches->try_emplace(id, home);
+    if (is_new) {
+      for (auto& [other_id, other] : *caches) {
+        if (other_id != id && other.home_ == home) other.large_.abandon();
+      }
+    }
+    return found->second;
   }
 
   /// A block for work that is about to be enqueued on `stream`.
