@@ -73,10 +73,12 @@ class batch_reducer {
     const auto values = detail::advanced(column_.values, batch.first);
     auto& op = column_.op;
     if constexpr (std::is_pointer_v<decltype(values)>) {
-      // The steps below jump about, which the CPU's prefetcher cannot follow.
+      // Unless the groups are tiny, the steps below jump too far for the CPU's prefetcher.
       constexpr std::size_t line = (63 + sizeof *values) / sizeof *values;
-      for (std::size_t i = batch[0]; i < batch[batch.count]; i += line)
-        CUPOLA_PREFETCH_TO_READ(values + i);
+      const std::size_t last = batch[batch.count];
+      if (last - batch[0] > 4 * batch.count) {
+        for (std::size_t i = batch[0]; i < last; i += line) CUPOLA_PREFETCH_TO_READ(values + i);
+      }
     }
     sum_type sums[uneven_batch::capacity];
     cpu::without_branches(
