@@ -9,6 +9,8 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+struct float2;  // which those headers of CUDA 12.0 do not declare to a host compiler
+
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
