@@ -144,7 +144,8 @@ TEST_CASE("the scratch size by index covers every plan, never shrinks, and is li
 
 TEST_CASE("small jobs by index reach every kernel", "[sanitizer]") {
   on_each_card::prepare();
-  for (const table_case each : {table_case{17'001, 101}, {40'003, 5003}, {20'001, 70'001}}) {
+  for (const table_case each :
+       std::vector<table_case>{{17'001, 101}, {40'003, 5003}, {20'001, 70'001}}) {
     index_job job(each.size, each.bins, each.bins == 101 ? spread::with_strays : spread::zipf);
     job.enqueue(cudaStreamPerThread);
     CHECK(job.is_right());
@@ -156,8 +157,8 @@ TEST_CASE("every method by index can be captured, with or without memory pools")
   const bool has_pools = GENERATE(false, true);
   hides_memory_pools = !has_pools;
   const cupola::stream stream(cupola::device::current());
-  for (const table_case each :
-       {table_case{1000, 10}, {500'000, 100}, {2'000'000, 30'000}, {2'000'000, 3'000'000}}) {
+  for (const table_case each : std::vector<table_case>{
+           {1000, 10}, {500'000, 100}, {2'000'000, 30'000}, {2'000'000, 3'000'000}}) {
     index_job captured(each.size, each.bins);
     const cudaGraph_t graph = capture(stream, [&] { captured.enqueue(stream); });
     CHECK(captured.is_untouched());
@@ -200,7 +201,7 @@ TEST_CASE("cupola keeps what the largest call by index needed, until it is relea
   large.enqueue(streams[0]);
   cupola::release_memory();
 
-  const memory_meter meter;
+  const memory_meter meter{};
   for (const cupola::stream& each : streams) large.enqueue(each);
   support::finish_kernels();
   small.enqueue(streams[0]);
@@ -221,7 +222,7 @@ const support::scenario resets_by_index("resets by index", [](const std::string&
     cupola::check(cudaDeviceReset(), "cudaDeviceReset");
   };
   sum_and_reset();
-  const memory_meter meter;
+  const memory_meter meter{};
   for (int i = 0; i < 3; ++i) sum_and_reset();
   std::printf("%.0f MiB lost", meter.lost());
   return meter.lost() <= 40 ? 0 : 1;

@@ -177,7 +177,7 @@ TEST_CASE("float sums by index give the same bits under competing load, at any a
     const buffer<float> values_in(values);
     const buffer<float> out(bins);
     for (int call = 1; call < 6; ++call) {
-      keep_busy<<<60 * call, 128, 0, other>>>(sink.data(), 10 * call);
+      keep_busy<<<static_cast<unsigned>(60 * call), 128, 0, other>>>(sink.data(), 10 * call);
       cupola::reduce_by_index(cudaStreamPerThread, static_cast<const int*>(indices_in.data()),
                               static_cast<const int*>(indices_in.end()),
                               static_cast<const float*>(values_in.data()), out.data(), out.end(),

@@ -7,9 +7,14 @@
 #include <cupola/scan_by_key.cuh>
 #include <cupola/segmented_reduce.cuh>
 
-#include <cuda/stream_ref>
-
 #include <deque>
+
+#if __has_include(<cuda/stream_ref>)
+#include <cuda/stream_ref>
+using resource_stream = cuda::stream_ref;
+#else
+using resource_stream = cupola::stream_ref;  // CUDA 12.0 has none
+#endif
 
 namespace grouped_test {
 
@@ -32,7 +37,7 @@ TEST_CASE("calls that are queued on 2,000 streams share a bounded memory, which 
   for (const cupola::stream& each : streams) jobs[0].enqueue(each);  // CUDA's own memory for each
   cupola::release_memory();
 
-  const memory_meter meter;
+  const memory_meter meter{};
   *flag = 0;
   wait_for<<<1, 1, 0, streams[0]>>>(flag);
   const cupola::event opened(streams[0]);
@@ -55,7 +60,7 @@ TEST_CASE("green contexts that end leave no memory behind", "[alone]") {
   const buffer<char> bytes(work.scratch_size());
   // The driver keeps some memory for each, so compare with calls in which cupola allocates nothing.
   const auto lost_with = [&](cupola::memory_source memory) {
-    const memory_meter meter;
+    const memory_meter meter{};
     for (int i = 0; i < 12; ++i) {
       const runtime_test::green_stream green(0);
       work.enqueue(green, memory);
@@ -101,10 +106,10 @@ struct counting_resource {
 };
 
 struct newer_resource : counting_resource {
-  void* allocate(cuda::stream_ref stream, std::size_t size, std::size_t /*alignment*/) {
+  void* allocate(resource_stream stream, std::size_t size, std::size_t /*alignment*/) {
     return take(stream.get(), size);
   }
-  void deallocate(cuda::stream_ref stream, void* memory, std::size_t size,
+  void deallocate(resource_stream stream, void* memory, std::size_t size,
                   std::size_t /*alignment*/) {
     give_back(stream.get(), memory, size);
   }
@@ -112,11 +117,11 @@ struct newer_resource : counting_resource {
 
 struct older_resource : counting_resource {
   void* allocate(std::size_t size, std::size_t alignment);
-  void* allocate_async(std::size_t size, std::size_t /*alignment*/, cuda::stream_ref stream) {
+  void* allocate_async(std::size_t size, std::size_t /*alignment*/, resource_stream stream) {
     return take(stream.get(), size);
   }
   void deallocate_async(void* memory, std::size_t size, std::size_t /*alignment*/,
-                        cuda::stream_ref stream) {
+                        resource_stream stream) {
     give_back(stream.get(), memory, size);
   }
 };
@@ -175,7 +180,7 @@ TEST_CASE("a captured call can be cloned and nested, and dead graphs' memory is 
     return work.take_result();
   };
   CHECK(nested_clone());
-  const memory_meter meter;
+  const memory_meter meter{};
   for (int i = 0; i < 60; ++i) REQUIRE(nested_clone());
   CHECK(meter.lost() <= 6);
 }
@@ -222,7 +227,7 @@ TEST_CASE("every algorithm can be captured, in its own memory or the caller's") 
                 cupola::segmented_reduce_scratch_size(offsets.data(), offsets.end(), table,
                                                       table + size, cupola::rows(nowhere, 2), 0)}));
   for (const cupola::memory_source memory :
-       {cupola::memory_source(), {bytes.data(), bytes.size()}}) {
+       std::vector<cupola::memory_source>{cupola::memory_source(), {bytes.data(), bytes.size()}}) {
     const buffer<int> scanned(size);
     const buffer<int> out(7);
     replay(capture(stream,
