@@ -7,7 +7,13 @@
 #include <cupola/detail/gpu/index/card.cuh>
 #include <cupola/detail/gpu/segment_reduction.cuh>
 
+// In C++20, GCC takes an empty member of CUB's sort for an uninitialized one.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <cub/device/device_radix_sort.cuh>
+#pragma GCC diagnostic pop
 
 #include <cstddef>
 #include <cstdint>
