@@ -18,18 +18,17 @@ using cupola::detail::gpu::card;
 inline void make_tiny(card& gpu) {
   gpu.multiprocessors = 40;
   gpu.shared_bytes = 16 << 10;
-  gpu.tuned.most_reads = 1;
-  gpu.tuned.spare_reads = 0;
-  gpu.most_narrow_sort = 0;
+  gpu.by_index.most_reads = 1;
+  gpu.by_index.spare_reads = 0;
+  gpu.by_index.most_narrow_sort = 0;
 }
 
 /// It has Turing's shared memory, and reads the input at most twice.
 inline void make_older(card& gpu) {
   gpu.multiprocessors = 68;
   gpu.shared_bytes = 64 << 10;
-  gpu.overlaps_launches = false;
-  gpu.tuned.most_reads = 2;
-  gpu.tuned.spare_reads = 0;
+  gpu.by_index.most_reads = 2;
+  gpu.by_index.spare_reads = 0;
 }
 
 /// Null stands for the card as it is.

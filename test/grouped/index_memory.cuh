@@ -120,7 +120,7 @@ TEST_CASE("the scratch size by index covers every plan, never shrinks, and is li
         for (const std::size_t shared : {64U << 10, 99U << 10, 227U << 10}) {
           const gpu::table_plan<decltype(job.groups),
                                 std::decay_t<decltype(cupola::detail::get<0>(job.columns))>>
-              plan({multiprocessors, shared, false, {}}, job.groups);
+              plan({multiprocessors, shared, {}}, job.groups);
           if (gpu::scratch_needs{0, plan.bytes(true)}.size() > asked)
             FAIL(multiprocessors << " SMs with " << shared << " bytes need " << plan.bytes(true));
         }

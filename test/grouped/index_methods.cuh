@@ -17,7 +17,7 @@ std::vector<table_case> method_borders() {
       gpu::shared_table<Cell>::bins_in(here.shared_bytes - gpu::static_shared_bytes);
   const std::size_t size = 300'000;
   const std::size_t sliced =
-      slice * gpu::divide_up(here.tuned.most_reads + here.tuned.spare_reads / size,
+      slice * gpu::divide_up(here.by_index.most_reads + here.by_index.spare_reads / size,
                              Cell::has_scale ? 2 : 1);
   std::vector<table_case> cases;
   for (const std::size_t more : {0U, 1U}) {
@@ -25,7 +25,7 @@ std::vector<table_case> method_borders() {
     for (const std::size_t bins : {slice / 32 - 1, slice, sliced, std::size_t{1} << 18})
       cases.push_back({size, bins + more});
     // A second piece, and a second tile.
-    cases.push_back({2 * here.tuned.least_piece - 1 + more, 100});
+    cases.push_back({2 * here.by_index.least_piece - 1 + more, 100});
     cases.push_back({(1 << 14) + more, 100'000});
   }
   return cases;
@@ -59,7 +59,7 @@ TEST_CASE("a float cell holds all the terms that one block gives it") {
   use_card([](card& gpu) {
     gpu.multiprocessors = 1;
     gpu.shared_bytes = 16 << 10;
-    gpu.tuned.spare_reads = 0;
+    gpu.by_index.spare_reads = 0;
   });
   constexpr std::size_t size = (2 << 20) - 1;
   const std::vector<int> indices(size, 1);

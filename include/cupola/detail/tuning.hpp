@@ -19,8 +19,6 @@ struct tuning {
   /// A long input is faster in fewer and larger tiles, each of which has fewer to wait for. This
   /// is their shared memory.
   int large_tile_bytes;
-  /// The SMs of a large card of the family.
-  int multiprocessors;
 };
 
 /// The shared memory of the usual tile, which every architecture gives without being asked.
@@ -33,11 +31,11 @@ constexpr int most_threads = CUPOLA_RELOCATABLE ? 256 : 1024;
 /// `sm` is such as 90 for sm_90. Only Hopper's row is measured. The others follow from the
 /// architecture's published limits.
 CUPOLA_HOST_DEVICE constexpr tuning tuning_for(int sm) {
-  if (sm == 90 || sm == 100 || sm == 103) return {2048, 5, 74 << 10, 132};
-  if (sm == 70) return {2048, 2, tile_bytes, 80};
-  if (sm == 75) return {1024, 1, 62 << 10, 68};
-  if (sm == 80) return {2048, 3, 53 << 10, 108};
-  return {sm == 107 ? 1024 : 1536, 2, tile_bytes, 128};
+  if (sm == 90 || sm == 100 || sm == 103) return {2048, 5, 74 << 10};
+  if (sm == 70) return {2048, 2, tile_bytes};
+  if (sm == 75) return {1024, 1, 62 << 10};
+  if (sm == 80) return {2048, 3, 53 << 10};
+  return {sm == 107 ? 1024 : 1536, 2, tile_bytes};
 }
 
 /// What chooses between the methods of reduce_by_index, and sizes their work. The SMs and their
@@ -55,6 +53,8 @@ struct index_tuning {
   std::size_t items_for_copy = 8;
   /// With more buckets than this, a tile's segments would fill too little of a sector.
   std::size_t most_buckets = 2048;
+  /// Up to this many items or bins, a sort moves 32-bit numbers.
+  std::size_t most_narrow_sort = 0xffffffff;
 };
 
 }  // namespace detail

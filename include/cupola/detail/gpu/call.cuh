@@ -3,8 +3,8 @@
 // What every call on a stream does around its kernels.
 
 #include <cupola/detail/common/checks.hpp>
-#include <cupola/detail/gpu/launch.cuh>
 #include <cupola/detail/gpu/place.cuh>
+#include <cupola/detail/gpu/tiled_launch.cuh>
 #include <cupola/memory.hpp>
 #include <cupola/stream.hpp>
 
@@ -68,7 +68,7 @@ template <class CountOut>
 void enqueue_zero([[maybe_unused]] const workspace& memory,
                   [[maybe_unused]] const CountOut& count_out) {
   if constexpr (is_wanted<CountOut>)
-    gpu::launch(memory.stream(), write_zero<CountOut>{count_out}, 1);
+    gpu::launch(memory, role::leader, write_zero<CountOut>{count_out}, 1);
 }
 
 template <class Job>

@@ -1,13 +1,13 @@
 #pragma once
 
-// Launching kernels, and those whose tiles look back in particular.
+// What the algorithms know of the GPU, and how they launch their kernels on it.
 
-#include <cupola/detail/gpu/look_back.cuh>
 #include <cupola/detail/gpu/workspace.hpp>
 #include <cupola/detail/tuning.hpp>
 #include <cupola/device.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -20,10 +20,60 @@ CUPOLA_HOST_DEVICE constexpr std::size_t divide_up(std::size_t count, std::size_
   return (count + each - 1) / each;
 }
 
-inline tuning current_tuning() {
-  const compute_capability found = device::current().compute_capability();
-  return detail::tuning_for(10 * found.major + found.minor);
+struct card {
+  /// Bounds on any GPU's, for the size of scratch memory.
+  static constexpr std::size_t most_multiprocessors = 256;
+  static constexpr std::size_t most_shared_bytes = 256 << 10;
+
+  std::size_t multiprocessors;
+  std::size_t shared_bytes;  ///< that a block may ask for
+  tuning tuned;
+  index_tuning by_index{};
+
+  /// Tests set this, to reach every method and border with small inputs.
+  static inline void (*adjust)(card&) = nullptr;
+
+  static card current() {
+    const device here = device::current();
+    const auto up_to = [&](std::size_t most, auto attribute) {
+      return (std::min)(static_cast<std::size_t>(here.attr(attribute)), most);
+    };
+    const compute_capability family = here.compute_capability();
+    card found{up_to(most_multiprocessors, device::attrs::multiprocessor_count),
+               up_to(most_shared_bytes, device::attrs::max_shared_memory_per_block_optin),
+               detail::tuning_for(10 * family.major + family.minor)};
+    if (adjust != nullptr) adjust(found);
+    return found;
+  }
+};
+
+/// What a kernel's few static variables take from its tables, after any padding.
+inline constexpr std::size_t static_shared_bytes = 1024;
+
+CUPOLA_DEVICE char* dynamic_shared_memory() {
+  extern __shared__ __align__(128) char cupola_shared[];
+  return cupola_shared;
 }
+
+/// Lets the next kernel's blocks take their places while this one runs.
+CUPOLA_DEVICE void admit_next_kernel() {
+#if CUPOLA_SM >= 90
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/// Waits until the kernel before has ended. Every block of a `follower` calls this, before it
+/// touches global memory.
+CUPOLA_DEVICE void await_previous_kernel() {
+#if CUPOLA_SM >= 90
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+  gpu::admit_next_kernel();
+}
+
+/// A leader starts when the work before it has ended. A follower may start while the kernel before
+/// it, which is of the same call, still runs.
+enum class role { leader, follower };
 
 /// Every kernel is a function object, with its launch bounds in `threads` and `resident`.
 template <class Kernel, bool Relocatable = CUPOLA_RELOCATABLE>
@@ -32,79 +82,50 @@ __global__ void __launch_bounds__(Kernel::threads, Relocatable ? 1 : Kernel::res
   kernel();
 }
 
-/// Unlike `<<<...>>>`, this reports a failure without touching an error that the user has pending.
+/// Lets a kernel have all the shared memory, and returns whether it may be launched early: code
+/// that was built for an older GPU would not wait. Asking takes as long as a launch, so the answer
+/// for the latest context is kept.
 template <class Kernel>
-void launch(cudaStream_t stream, Kernel kernel, std::size_t blocks, int threads = Kernel::threads,
-            int shared_bytes = 0) {
-  if (shared_bytes > tile_bytes) {  // with the kernel's own, it may be over the default limit
-    cupola::check(cudaFuncSetAttribute(reinterpret_cast<const void*>(&gpu::run<Kernel>),
-                                       cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
-                  "cudaFuncSetAttribute");
-  }
-  void* arguments[] = {static_cast<void*>(&kernel)};
-  cupola::check(
-      cudaLaunchKernel(reinterpret_cast<const void*>(&gpu::run<Kernel>),
-                       dim3(static_cast<unsigned>(blocks)), dim3(static_cast<unsigned>(threads)),
-                       arguments, static_cast<std::size_t>(shared_bytes), stream),
-      "cudaLaunchKernel");
+bool prepare_kernel() {
+  // The context's id, and then the answer's bit.
+  static std::atomic<unsigned long long> latest{~0ULL};
+  unsigned long long id = 0;
+  driver().get_id(detail::current_context(), &id);
+  if (const unsigned long long known = latest; known / 2 == id) return known % 2 != 0;
+
+  const auto* const function = reinterpret_cast<const void*>(&gpu::run<Kernel>);
+  cudaFuncAttributes built{};
+  cupola::check(cudaFuncGetAttributes(&built, function), "cudaFuncGetAttributes");
+  const int most = device::current().attr(device::attrs::max_shared_memory_per_block_optin) -
+                   static_cast<int>(built.sharedSizeBytes);
+  cupola::check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+                "cudaFuncSetAttribute");
+  const bool waits = built.ptxVersion >= 90;
+  latest = 2 * id + (waits ? 1 : 0);
+  return waits;
 }
 
-/// The launches of a kernel whose member `states` is a `tile_states`.
-///
-/// Scratch memory holds a ticket counter on a line of its own, then the two rings. One launch fills
-/// the ring of tiles. The next reads its last batch, so the ring of batches holds two launches'
-/// worth.
+/// Unlike `<<<...>>>`, this reports a failure without touching an error that the user has pending.
 template <class Kernel>
-class tiled_launch {
-  using states = decltype(Kernel::states);
-
- public:
-  explicit tiled_launch(std::uint64_t tiles) : tiles_(tiles) {}
-
-  /// A lone tile needs nothing.
-  scratch_needs needs() const { return {tiles_ > 1 ? size_for(tiles_, capacity) : 0, 0}; }
-
-  void enqueue(workspace& memory, Kernel kernel, int warps, int shared_bytes) const {
-    if (tiles_ > 1) {
-      const std::uint16_t tag = memory.take_tags(gpu::divide_up(tiles_, capacity));
-      char* const tiles = memory.tagged() + line;
-      char* const batches = tiles + ring_bytes<typename states::tile_ring>(tiles_, capacity);
-      kernel.states.tickets = reinterpret_cast<unsigned*>(memory.tagged());
-      kernel.states.tiles = {reinterpret_cast<std::uint64_t*>(tiles), capacity_log2, tag};
-      kernel.states.batches = {reinterpret_cast<std::uint64_t*>(batches), capacity_log2 - 4, tag};
-    }
-    for (std::uint64_t first = 0; first < tiles_; first += capacity) {
-      kernel.states.first_tile = static_cast<unsigned>(first);
-      gpu::launch(memory.stream(), kernel, (std::min)(capacity, tiles_ - first), warps * warp_size,
-                  shared_bytes);
-    }
-  }
-
- private:
-  static constexpr std::size_t line = 128;
-
-  template <class Ring>
-  static constexpr std::size_t ring_bytes(std::uint64_t records, std::uint64_t most) {
-    return (std::min)(records << Ring::spread_log2, most) * Ring::words * 8;
-  }
-
-  static constexpr std::size_t size_for(std::uint64_t tiles, std::uint64_t most) {
-    return line + ring_bytes<typename states::tile_ring>(tiles, most) +
-           ring_bytes<typename states::batch_ring>(tiles / states::batch_tiles,
-                                                   2 * most / states::batch_tiles);
-  }
-
-  /// The tiles of one launch.
-  static constexpr unsigned capacity_log2 = [] {
-    constexpr std::uint64_t countless = std::uint64_t{1} << 32;
-    unsigned log = 0;
-    while (size_for(countless, std::uint64_t{2} << log) <= scratch_needs::most_tagged) ++log;
-    return log;
-  }();
-  static constexpr std::uint64_t capacity = std::uint64_t{1} << capacity_log2;
-
-  std::uint64_t tiles_;
-};
+void launch(const workspace& memory, role as, Kernel kernel, std::size_t blocks,
+            std::size_t shared_bytes = 0, std::size_t threads = Kernel::threads) {
+  // Early launches become edges of a kind that CUDA before 12.3 cannot capture.
+  bool is_early = as == role::follower && !memory.is_captured();
+  if (is_early || shared_bytes > tile_bytes) is_early &= gpu::prepare_kernel<Kernel>();
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(blocks)),
+                                  dim3(static_cast<unsigned>(threads)),
+                                  shared_bytes,
+                                  memory.stream(),
+                                  &early,
+                                  is_early ? 1U : 0U};
+  void* arguments[] = {static_cast<void*>(&kernel)};
+  cupola::check(
+      cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(&gpu::run<Kernel>), arguments),
+      "cudaLaunchKernelExC");
+}
 
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI

@@ -73,22 +73,24 @@ class merge_path {
     const std::uint64_t steps = part * share < length ? part * share : length;
 
     // Every search probes the same places, so a later point never has fewer segments closed.
-    constexpr int bits = Lanes == 1 ? 1 : 4;
-    const auto lane = static_cast<unsigned>(lane_id() % Lanes);
+    constexpr int bits = Lanes == 1 ? 2 : 4;
     std::uint64_t closed = 0;
 #pragma unroll 1
     for (int shift = (63 - __clzll(static_cast<long long>(groups_.count))) / bits * bits;
          shift >= 0; shift -= bits) {
-      const std::uint64_t probe = closed + (std::uint64_t{lane + 1} << shift);
-      const bool passed =
-          probe <= groups_.count &&
-          clamped(static_cast<std::uint64_t>(offset(probe))) - first_ + cost_ * probe <= steps;
+      const auto vote = [&](int index) {
+        const std::uint64_t probe = closed + (static_cast<std::uint64_t>(index + 1) << shift);
+        const auto end =
+            static_cast<std::uint64_t>(offset(probe <= groups_.count ? probe : closed));
+        return probe <= groups_.count && clamped(end) - first_ + cost_ * probe <= steps ? 1U : 0U;
+      };
+      unsigned votes = 0;
       if constexpr (Lanes == 1) {
-        if (passed) closed = probe;
+        votes = vote(0) | vote(1) << 1 | vote(2) << 2;
       } else {
-        const unsigned votes = __ballot_sync(whole_warp, passed) >> (lane_id() & Lanes) & 0x7fff;
-        closed += static_cast<std::uint64_t>(__ffs(static_cast<int>(~votes)) - 1) << shift;
+        votes = __ballot_sync(whole_warp, vote(lane_id() % Lanes)) >> (lane_id() & Lanes) & 0x7fff;
       }
+      closed += static_cast<std::uint64_t>(__ffs(static_cast<int>(~votes)) - 1) << shift;
     }
     // The point may lie among the steps of closing the next segment.
     const std::uint64_t item = first_ + steps - cost_ * closed;

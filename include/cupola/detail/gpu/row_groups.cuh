@@ -23,9 +23,12 @@ namespace detail::gpu {
 template <class Groups>
 struct row_cursor;
 
+/// The rows whose loads a thread has under way together.
+inline constexpr unsigned row_batch = 8;
+
 /// What a cursor needs to know of the launch.
 struct row_chunks {
-  std::uint64_t share;  ///< the rows of a chunk, where keys mark out the groups
+  std::uint64_t share;  ///< a chunk's rows, in whole batches, where keys mark out the groups
   path_parts parts;     ///< all the chunks, where offsets do
   std::uint64_t* band_counts;
 };
@@ -59,15 +62,13 @@ struct keyed_chunk {
     return ends;
   }
 
-  /// The runs that end in the chunk. A whole warp calls this.
-  CUPOLA_DEVICE std::uint64_t count_ends() const {
-    unsigned count = 0;
-#pragma unroll 8
-    for (std::uint64_t row = first + static_cast<unsigned>(lane_id()); row < last;
-         row += warp_size) {
-      count += ends_among<1>(row);
-    }
-    return detail::sum_warp(std::uint64_t{count});
+  /// Calls `visit(batch, ends)` with the number of runs that end in each whole batch of rows. The
+  /// block's threads share them out.
+  template <class Visit>
+  CUPOLA_DEVICE void count_ends(Visit visit) const {
+#pragma unroll 2
+    for (std::uint64_t batch = threadIdx.x; batch < (last - first) / row_batch; batch += blockDim.x)
+      visit(batch, static_cast<unsigned>(__popc(ends_among<row_batch>(first + batch * row_batch))));
   }
 };
 
@@ -75,7 +76,6 @@ struct keyed_chunk {
 template <class Runs>
 struct count_band_runs {
   static constexpr int threads = most_threads;
-  static constexpr int warps = threads / warp_size;
   static constexpr int resident = 1;
 
   Runs runs;
@@ -83,16 +83,18 @@ struct count_band_runs {
   std::uint64_t* counts;
 
   CUPOLA_DEVICE void operator()() {
-    __shared__ std::uint64_t of_warps[warps];
-    keyed_chunk<Runs> mine(runs, blockIdx.x, band_rows);
-    const std::uint64_t share = gpu::divide_up(band_rows, warps);
-    mine.first += threadIdx.x / warp_size * share;
-    mine.last = (::min)(mine.first + share, mine.last);
-    const std::uint64_t count = mine.count_ends();
+    // The keys are the call's input, so only the write has to wait for the kernel before.
+    gpu::admit_next_kernel();
+    __shared__ std::uint64_t of_warps[threads / warp_size];
+    std::uint64_t count = 0;
+    keyed_chunk<Runs>(runs, blockIdx.x, band_rows)
+        .count_ends([&](std::uint64_t /*batch*/, unsigned ends) { count += ends; });
+    count = detail::sum_warp(count);
     if (lane_id() == 0) of_warps[threadIdx.x / warp_size] = count;
     __syncthreads();
-    const std::uint64_t total = detail::sum_warp(lane_id() < warps ? of_warps[lane_id()] : 0);
-    if (threadIdx.x == 0) counts[blockIdx.x] = total;
+    count = detail::sum_warp(lane_id() < threads / warp_size ? of_warps[lane_id()] : 0);
+    gpu::await_previous_kernel();
+    if (threadIdx.x == 0) counts[blockIdx.x] = count;
   }
 };
 
@@ -102,38 +104,41 @@ struct row_cursor<key_runs<Keys, Equal>> : keyed_chunk<key_runs<Keys, Equal>> {
 
   static std::size_t steps(const groups_type& groups) { return groups.size; }
 
-  static void prepare(cudaStream_t stream, const groups_type& groups, const row_layout& layout,
+  /// Launches what the walk needs, after the kernel that writes the keys. Returns the walk's role.
+  static role prepare(const workspace& memory, const groups_type& groups, const row_layout& layout,
                       unsigned bands, const row_chunks& all) {
-    if (bands == 1) return;
-    gpu::launch(stream,
-                count_band_runs<groups_type>{groups, all.share * layout.chunks, all.band_counts},
-                bands - 1);
+    if (bands > 1) {
+      gpu::launch(memory, role::follower,
+                  count_band_runs<groups_type>{groups, all.share * layout.chunks, all.band_counts},
+                  bands - 1);
+    }
+    return role::follower;
   }
 
   std::uint64_t group = 0;
 
   CUPOLA_DEVICE row_cursor(groups_type& groups, const row_layout& layout, const row_chunks& all)
       : keyed_chunk<groups_type>(groups, layout.chunk_in_all(), all.share) {
-    // The runs that end before the band, and then those of each chunk.
-    __shared__ std::uint64_t counts[1 + most_row_threads];
-    const unsigned warp = threadIdx.x / warp_size;
-    if (warp == 0) {
-      std::uint64_t before = 0;
-#pragma unroll 4
+    __shared__ unsigned in_chunk[most_row_threads];
+    __shared__ std::uint64_t before_band;
+    in_chunk[threadIdx.x] = 0;
+    __syncthreads();
+    keyed_chunk<groups_type>(groups, layout.band(), all.share * layout.chunks)
+        .count_ends([&](std::uint64_t batch, unsigned ends) {
+          if (ends != 0) atomicAdd(&in_chunk[batch / (all.share / row_batch)], ends);
+        });
+    gpu::await_previous_kernel();
+    if (threadIdx.x < warp_size) {
+#pragma unroll 8
       for (unsigned band = threadIdx.x; band < layout.band(); band += warp_size)
-        before += all.band_counts[band];
-      before = detail::sum_warp(before);
-      if (lane_id() == 0) counts[0] = before;
-    }
-    for (unsigned chunk = warp; chunk < layout.chunks; chunk += blockDim.x / warp_size) {
-      const std::uint64_t count =
-          keyed_chunk<groups_type>(groups, layout.band() * layout.chunks + chunk, all.share)
-              .count_ends();
-      if (lane_id() == 0) counts[1 + chunk] = count;
+        group += all.band_counts[band];
+      group = detail::sum_warp(group);
+      if (threadIdx.x == 0) before_band = group;
     }
     __syncthreads();
+    group = before_band;
 #pragma unroll 8
-    for (unsigned i = 0; i <= layout.chunk(); ++i) group += counts[i];
+    for (unsigned chunk = 0; chunk < layout.chunk(); ++chunk) group += in_chunk[chunk];
   }
 
   static CUPOLA_DEVICE std::uint64_t source(std::uint64_t row) { return row; }
@@ -150,7 +155,9 @@ struct row_cursor<segments<Offsets>> {
 
   static std::size_t steps(const groups_type& groups) { return groups.items + groups.count; }
   template <class... Unused>
-  static void prepare(const Unused&... /*arguments*/) {}
+  static role prepare(const Unused&... /*arguments*/) {
+    return role::leader;
+  }
 
   merge_path<groups_type> path;
   std::uint64_t first;
@@ -161,6 +168,7 @@ struct row_cursor<segments<Offsets>> {
 
   CUPOLA_DEVICE row_cursor(groups_type& groups, const row_layout& layout, const row_chunks& all)
       : path(groups, all.parts, 1) {
+    gpu::admit_next_kernel();
     const path_point from = path.template start_of<1>(layout.chunk_in_all());
     const path_point to = path.template start_of<1>(layout.chunk_in_all() + 1);
     first = from.item;

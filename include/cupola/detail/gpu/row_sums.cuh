@@ -55,8 +55,8 @@ class row_sums {
       is_plus<typename Column::op_type> && std::is_same_v<sum, float>;
 
  public:
-  /// No term of a float sum goes through more than 128 roundings: up to this many in a chunk, and a
-  /// few more than that in each of the two joins, of chunks and of bands.
+  /// No term of a float sum goes through more than 128 roundings: up to this many in a chunk, and
+  /// fewer in each of the two joins, of chunks and of bands.
   static constexpr unsigned longest_stretch = 32;
 
   /// A thread's elements: 16 bytes of values, unless their sums would take too many registers.
@@ -90,23 +90,37 @@ class row_sums {
     all_ends()[threadIdx.x].group = no_group;
   }
 
-  /// Whether `load<true>` will do for every row.
-  CUPOLA_DEVICE bool loads_whole() const {
-    return is_whole(column_.values, column_.shape.values_stride);
-  }
-
-  /// At the end of a row, the last element stands in for those that are missing.
-  template <bool Whole>
-  CUPOLA_DEVICE void load(std::uint64_t row, raw_array<value, width>& values) const {
-    const std::ptrdiff_t at =
-        static_cast<std::ptrdiff_t>(row) * column_.shape.values_stride + first_;
-    if constexpr (Whole && std::is_pointer_v<typename Column::values_type>) {
-      gpu::load_array(values, column_.values + at);
-    } else {
+  /// Loads this thread's elements of the rows `row_of(0)`, `row_of(1)` and so on, in the widest
+  /// pieces that their alignment allows. At the end of a row, the last piece stands in for those
+  /// that are missing.
+  template <int Count, class RowOf>
+  CUPOLA_DEVICE void load(raw_array<value, width> (&rows)[Count], RowOf row_of) const {
+    const auto in_pieces = [&](auto count) {
+      constexpr int piece = decltype(count)::value;
 #pragma unroll
-      for (int i = 0; i < width; ++i)
-        values.put(i, gpu::read(column_.values, at + (::min)(i, size_ - 1)));
+      for (int row = 0; row < Count; ++row) {
+        const std::ptrdiff_t start =
+            static_cast<std::ptrdiff_t>(row_of(row)) * column_.shape.values_stride + first_;
+#pragma unroll
+        for (int i = 0; i < width; i += piece) {
+          const std::ptrdiff_t at = start + (i == 0 ? 0 : (::min)(i, size_ - piece));
+          if constexpr (piece == 1) {
+            rows[row].put(i, gpu::read(column_.values, at));
+          } else {
+            pieces<piece * sizeof(value)> copy;
+            copy.load(column_.values + at);
+            ::memcpy(static_cast<void*>(rows[row].at + i), copy.at, sizeof copy);
+          }
+        }
+      }
+    };
+    if constexpr (std::is_pointer_v<typename Column::values_type> && width > 1) {
+      if (fits<width>(column_.values, column_.shape.values_stride))
+        return in_pieces(elements<width>{});
+      if (fits<half>(column_.values, column_.shape.values_stride))
+        return in_pieces(elements<half>{});
     }
+    in_pieces(elements<1>{});
   }
 
   CUPOLA_DEVICE void add(const raw_array<value, width>& values) {
@@ -155,13 +169,27 @@ class row_sums {
   /// band has all the rows. The whole block calls this.
   CUPOLA_DEVICE void finish(ends* band_ends) {
     take_back_settled();
+    // A scan down the chunks, in which a tail grows until it reaches back to a closed group.
+    __shared__ bool is_complete[threads];
     ends& mine = all_ends()[threadIdx.x];
-    detail::construct(&mine.tail, open_);
-    __syncthreads();
+    bool complete = has_closed_;
+    for (unsigned distance = layout_.lanes;; distance *= 2) {
+      detail::construct(&mine.tail, open_);
+      is_complete[threadIdx.x] = complete;
+      const bool grows = !complete && threadIdx.x >= distance;
+      if (__syncthreads_or(grows ? 1 : 0) == 0) break;
+      if (grows) {
+        open_ = joined(all_ends()[threadIdx.x - distance].tail, open_);
+        complete = is_complete[threadIdx.x - distance];
+      }
+      __syncthreads();
+    }
     if (!layout_.has_work()) return;
     if (has_closed_) {
-      maybe<vector> lead = mine.lead;
-      if (prepend_chunks(layout_.chunk(), lead) || band_ends == nullptr) {
+      const bool is_first = layout_.chunk() == 0;
+      const unsigned before = threadIdx.x - layout_.lanes;
+      const maybe<vector> lead = is_first ? mine.lead : joined(all_ends()[before].tail, mine.lead);
+      if (band_ends == nullptr || (!is_first && is_complete[before])) {
         write(mine.group, lead);
       } else {
         detail::construct(&band_ends->lead, lead);
@@ -169,29 +197,27 @@ class row_sums {
       }
     }
     if (layout_.chunk() + 1 == layout_.chunks && band_ends != nullptr) {
-      maybe<vector> tail = maybe<vector>::none();
-      if (!prepend_chunks(layout_.chunks, tail)) *band_ends = {tail, tail, no_group};
-      detail::construct(&band_ends->tail, tail);
+      if (!complete) *band_ends = {open_, open_, no_group};
+      detail::construct(&band_ends->tail, open_);
     }
   }
 
  private:
+  template <int Count>
+  using elements = std::integral_constant<int, Count>;
+  static constexpr int half = (width + 1) / 2;
+
   static CUPOLA_DEVICE ends* all_ends() {
     __shared__ raw_bytes<ends[threads]> memory;
     return memory.get();
   }
 
-  /// Whether this thread's elements of each row are there, and aligned for one access.
-  template <class Iterator>
-  CUPOLA_DEVICE bool is_whole([[maybe_unused]] const Iterator& data,
-                              [[maybe_unused]] std::ptrdiff_t stride) const {
-    if constexpr (std::is_pointer_v<Iterator>) {
-      constexpr std::size_t alignment = pieces<width * sizeof(*data)>::width;
-      const auto step = static_cast<std::uintptr_t>(stride) * sizeof(*data);
-      return size_ == width && (reinterpret_cast<std::uintptr_t>(data) | step) % alignment == 0;
-    } else {
-      return false;
-    }
+  /// Whether this thread's elements of each row come in whole, aligned pieces of `Piece` elements.
+  template <int Piece, class T>
+  CUPOLA_DEVICE bool fits(const T* data, std::ptrdiff_t stride) const {
+    const auto step = static_cast<std::uintptr_t>(stride) * sizeof(T);
+    return size_ % Piece == 0 &&
+           (reinterpret_cast<std::uintptr_t>(data) | step) % pieces<Piece * sizeof(T)>::width == 0;
   }
 
   CUPOLA_DEVICE maybe<vector> joined(const maybe<vector>& left, const maybe<vector>& right) {
@@ -203,24 +229,6 @@ class row_sums {
     return join_present<decltype(each)>{each}(left, right);
   }
 
-  /// Puts the tails of the chunks before `chunk` in front of `sums`, back to one that closes a
-  /// group. Returns whether one does.
-  CUPOLA_DEVICE bool prepend_chunks(unsigned chunk, maybe<vector>& sums) {
-    bool closes = false;
-#pragma unroll 1
-    while (chunk != 0 && !closes) {
-      maybe<vector> stretch = maybe<vector>::none();
-#pragma unroll 1
-      do {
-        const ends& earlier = all_ends()[--chunk * layout_.lanes + layout_.lane()];
-        stretch = joined(earlier.tail, stretch);
-        closes = earlier.group != no_group;
-      } while (chunk % longest_stretch != 0 && !closes);
-      sums = joined(stretch, sums);
-    }
-    return closes;
-  }
-
   CUPOLA_DEVICE void take_back_settled() {
     if constexpr (adds_floats) {
       if (has_settled_) add(maybe<vector>{all_ends()[threadIdx.x].tail.sum, 1});
@@ -229,19 +237,24 @@ class row_sums {
   }
 
   /// Where one path stores a vector and another its elements, nvcc takes the vector apart too.
-  template <class T>
-  static CUPOLA_DEVICE void store(T* to, const raw_array<T, width>& results) {
-    if constexpr (sizeof results % 16 == 0) {
+  template <int Count, class T>
+  static CUPOLA_DEVICE void store(T* to, const T* results) {
+    if constexpr (Count * sizeof(T) % 16 == 0) {
 #pragma unroll
-      for (int i = 0; i < width; i += 16 / int{sizeof(T)}) {
-        const auto words = detail::from_words<uint4>(results.at + i);
+      for (int i = 0; i < Count; i += 16 / int{sizeof(T)}) {
+        const auto words = detail::from_words<uint4>(results + i);
         asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};"
                      :
                      : "l"(__cvta_generic_to_global(to + i)), "r"(words.x), "r"(words.y),
                        "r"(words.z), "r"(words.w));
       }
+    } else if constexpr (Count * sizeof(T) == 8) {
+      asm volatile("st.global.b64 [%0], %1;"
+                   :
+                   : "l"(__cvta_generic_to_global(to)),
+                     "l"(detail::from_words<std::uint64_t>(results)));
     } else {
-      gpu::store_array(to, results);
+      detail::from_words<pieces<Count * sizeof(T)>>(results).store(to);
     }
   }
 
@@ -262,13 +275,24 @@ class row_sums {
     const std::ptrdiff_t at =
         static_cast<std::ptrdiff_t>(group) * column_.shape.out_stride + first_;
     if constexpr (std::is_pointer_v<out_type> && stores_numbers<out_type> && width > 1) {
-      if (is_whole(column_.out, column_.shape.out_stride)) {
+      if (fits<half>(column_.out, column_.shape.out_stride)) {
+        auto* const to = column_.out + at;
         raw_array<value_t<out_type>, width> results;
-        if constexpr (Column::reads_output) gpu::load_array(results, column_.out + at);
+        if constexpr (Column::reads_output) {
+#pragma unroll
+          for (int i = 0; i < width; i += half) {
+            pieces<half * sizeof(*to)> copy;
+            copy.load(to + (::min)(i, size_ - half));
+            ::memcpy(static_cast<void*>(results.at + i), copy.at, sizeof copy);
+          }
+        }
         Column in_registers = column_;
         in_registers.out = results.at;
         write_to(in_registers, 0, width);
-        return store(column_.out + at, results);
+        if (fits<width>(column_.out, column_.shape.out_stride)) return store<width>(to, results.at);
+        store<half>(to, results.at);
+        if (size_ == width) store<half>(to + half, results.at + half);
+        return;
       }
     }
     write_to(column_, at, size_);

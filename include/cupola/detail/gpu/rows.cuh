@@ -40,7 +40,7 @@ struct walk_bands {
     if (layout.has_work()) {
       cursor.close(cursor.first, false, sums);
       std::uint64_t row = cursor.first;
-      constexpr int batch = sizeof(values) <= 16 ? 8 : 1;  // the loads that are under way together
+      constexpr int batch = sizeof(values) <= 16 ? row_batch : 1;
 #pragma unroll 1
       for (; row + batch <= cursor.last; row += batch) {
         add_rows<batch>(cursor, row, sums);
@@ -57,14 +57,7 @@ struct walk_bands {
   static CUPOLA_DEVICE void add_rows(row_cursor<Groups>& cursor, std::uint64_t row,
                                      sums_type& sums) {
     values loaded[Count];
-    const auto load = [&](auto whole) {
-#pragma unroll
-      for (int i = 0; i < Count; ++i) {
-        sums.template load<decltype(whole)::value>(cursor.source(row + static_cast<unsigned>(i)),
-                                                   loaded[i]);
-      }
-    };
-    sums.loads_whole() ? load(std::true_type{}) : load(std::false_type{});
+    sums.load(loaded, [&](int i) { return cursor.source(row + static_cast<unsigned>(i)); });
     const unsigned ends = cursor.template ends_among<Count>(row);
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
@@ -87,6 +80,7 @@ struct join_bands {
 
   CUPOLA_DEVICE void operator()() {
     sums_type sums(column, layout);
+    gpu::await_previous_kernel();
     const unsigned share = (bands - 1) / layout.chunks + 1;
     const unsigned last = layout.has_work() ? (::min)((layout.chunk() + 1) * share, bands) : 0;
 #pragma unroll 1
@@ -108,11 +102,11 @@ class rows_plan {
   using sums_type = row_sums<Column>;
   using ends = typename sums_type::ends;
 
-  static constexpr std::size_t most_blocks = 264;  // two on each of Hopper's SMs
-  static constexpr std::size_t counts_bytes = scratch_needs::aligned(most_blocks * 8);
+  static constexpr std::size_t resident = walk_bands<Groups, Column>::resident;
+  static constexpr std::size_t counts_bytes = resident * card::most_multiprocessors * 8;
 
  public:
-  rows_plan(const Groups& groups, const Column& column)
+  rows_plan(const Groups& groups, const Column& column, std::size_t multiprocessors)
       : groups_(groups),
         column_(column),
         // A slice of 256 bytes is enough for memory, and keeps the ends of a block small.
@@ -121,26 +115,29 @@ class rows_plan {
             (std::min)(16, sums_type::threads), sums_type::threads)),
         bands_(static_cast<unsigned>((
             std::max)(std::size_t{1},
-                      (std::min)({most_blocks / layout_.slices,
+                      (std::min)({resident * multiprocessors / layout_.slices,
                                   row_cursor<Groups>::steps(groups) / 16 / layout_.chunks,
                                   (scratch_needs::modest_plain - counts_bytes) / band_bytes()})))) {
   }
 
   std::size_t plain_bytes() const { return bands_ > 1 ? counts_bytes + bands_ * band_bytes() : 0; }
 
-  void enqueue(cudaStream_t stream, char* memory) const {
+  void enqueue(const workspace& memory, char* scratch) const {
     const std::size_t count = std::size_t{bands_} * layout_.chunks;
-    const row_chunks chunks{gpu::divide_up(row_cursor<Groups>::steps(groups_), count),
-                            path_parts(count), reinterpret_cast<std::uint64_t*>(memory)};
-    auto* const band_ends = bands_ > 1 ? reinterpret_cast<ends*>(memory + counts_bytes) : nullptr;
-    row_cursor<Groups>::prepare(stream, groups_, layout_, bands_, chunks);
-    gpu::launch(stream,
+    const row_chunks chunks{
+        gpu::divide_up(row_cursor<Groups>::steps(groups_), count * row_batch) * row_batch,
+        path_parts(count), reinterpret_cast<std::uint64_t*>(scratch)};
+    auto* const band_ends = bands_ > 1 ? reinterpret_cast<ends*>(scratch + counts_bytes) : nullptr;
+    const role walker = row_cursor<Groups>::prepare(memory, groups_, layout_, bands_, chunks);
+    gpu::launch(memory, walker,
                 walk_bands<Groups, Column>{groups_, column_, layout_, bands_, chunks, band_ends},
                 layout_.slices * bands_);
     if (bands_ == 1) return;
-    const auto joining =
-        row_layout::of(layout_.vectors, (std::min)(8, sums_type::threads), sums_type::threads);
-    gpu::launch(stream, join_bands<Column>{column_, joining, bands_, band_ends}, joining.slices);
+    // Where a block has the threads, each takes one band.
+    const auto joining = row_layout::of(
+        layout_.vectors, (std::max)(sums_type::threads / bands_, 1U), sums_type::threads);
+    gpu::launch(memory, role::follower, join_bands<Column>{column_, joining, bands_, band_ends},
+                joining.slices);
   }
 
  private:
@@ -153,28 +150,25 @@ class rows_plan {
 };
 
 template <class Groups, class Columns, class Visit>
-void for_each_rows_plan(const Groups& groups, const Columns& columns, Visit visit) {
+void for_each_rows_plan(const Groups& groups, const Columns& columns, std::size_t multiprocessors,
+                        Visit visit) {
   detail::for_each(columns, [&](const auto& column) {
     using column_type = std::decay_t<decltype(column)>;
     if constexpr (column_type::has_rows) {
-      if (column.shape.width != 0) visit(rows_plan<Groups, column_type>(groups, column));
+      if (column.shape.width != 0)
+        visit(rows_plan<Groups, column_type>(groups, column, multiprocessors));
     }
   });
 }
 
-/// The columns take turns in the same memory.
+/// Enough on any GPU. The columns take turns in the same memory.
 template <class Groups, class Columns>
 scratch_needs needs_of_rows(const Groups& groups, const Columns& columns) {
   scratch_needs needs;
-  gpu::for_each_rows_plan(groups, columns, [&](const auto& plan) {
+  gpu::for_each_rows_plan(groups, columns, card::most_multiprocessors, [&](const auto& plan) {
     needs.plain = (std::max)(needs.plain, plan.plain_bytes());
   });
   return needs;
-}
-
-template <class Groups, class Columns>
-void enqueue_rows(cudaStream_t stream, char* memory, const Groups& groups, const Columns& columns) {
-  gpu::for_each_rows_plan(groups, columns, [&](const auto& plan) { plan.enqueue(stream, memory); });
 }
 
 /// The columns from `Index` on that pass `Test<Column>::value`, after those `kept` so far.
@@ -199,6 +193,14 @@ auto scalar_columns(const Columns& columns) {
 
 template <class Columns>
 using scalar_columns_t = decltype(gpu::scalar_columns(std::declval<Columns>()));
+
+template <class Groups, class Columns>
+void enqueue_rows(const workspace& memory, char* scratch, const Groups& groups,
+                  const Columns& columns) {
+  if (scalar_columns_t<Columns>::size == Columns::size) return;
+  gpu::for_each_rows_plan(groups, columns, card::current().multiprocessors,
+                          [&](const auto& plan) { plan.enqueue(memory, scratch); });
+}
 
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI

@@ -199,7 +199,7 @@ struct algorithm<run_reduction<Runs, Columns, KeysOut>> {
     const plan_type<CountOut> plan(job.groups.size);
     memory.reserve(plan.needs() + gpu::needs_of_rows(job.groups, job.columns));
     plan.enqueue(memory, {job.groups, gpu::scalar_columns(job.columns), job.keys_out}, {count_out});
-    gpu::enqueue_rows(memory.stream(), memory.plain(), job.groups, job.columns);
+    gpu::enqueue_rows(memory, memory.plain(), job.groups, job.columns);
   }
 };
 

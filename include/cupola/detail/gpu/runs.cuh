@@ -55,6 +55,8 @@ struct runs_kernel {
     constexpr int warp_items = stretch_type::size;
     const unsigned tile_items = blockDim.x / warp_size * warp_items;
 
+    gpu::admit_next_kernel();
+
     // Take a tile. The last may need only some of its warps.
     const unsigned tile = states.draw_tile();
     const std::uint64_t left = job.groups.size - std::uint64_t{tile} * tile_items;
@@ -102,9 +104,10 @@ class runs_plan {
       warps_ = static_cast<int>(tiles_for(size, 1));
       return;
     }
-    const tuning tuned = gpu::current_tuning();
+    const card gpu = card::current();
+    const tuning& tuned = gpu.tuned;
     const std::size_t waves =
-        tiles_ / static_cast<std::size_t>(tuned.resident_tiles * tuned.multiprocessors);
+        tiles_ / (static_cast<std::size_t>(tuned.resident_tiles) * gpu.multiprocessors);
     pacing_ = {static_cast<unsigned>(tuned.resident_tiles), waves != 0};
     // Large tiles help where shared memory limits the warps. They leave SMs idle for longer at the
     // end, which only many waves make up for.

@@ -264,7 +264,7 @@ class segments_plan {
     warps_ = static_cast<int>((std::min)(rounds, most_warps));
     if (rounds <= 2 * most_warps) return;
     // Enough parts to fill the GPU, and more only where they would be very long.
-    const auto filling = static_cast<std::size_t>(gpu::current_tuning().multiprocessors) * 32;
+    const std::size_t filling = card::current().multiprocessors * 32;
     const std::size_t parts = (std::min)(rounds, (std::max)(filling, rounds >> 14));
     warps_ = shape::warps;
     tiles_ = gpu::divide_up(parts, shape::warps);
@@ -316,7 +316,7 @@ struct algorithm<segment_reduction<Segments, Columns>> {
     if constexpr (scalar_columns_t<Columns>::size != 0 || is_wanted<CountOut>) {
       plan.enqueue(memory, {job.groups, gpu::scalar_columns(job.columns)}, bad_out);
     }
-    gpu::enqueue_rows(memory.stream(), memory.plain(), job.groups, job.columns);
+    gpu::enqueue_rows(memory, memory.plain(), job.groups, job.columns);
   }
 };
 

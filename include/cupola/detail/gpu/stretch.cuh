@@ -3,7 +3,7 @@
 // A warp's stretch of the input in shared memory: how long it is, and where each part lies.
 
 #include <cupola/detail/gpu/lane.cuh>
-#include <cupola/detail/tuning.hpp>
+#include <cupola/detail/gpu/launch.cuh>
 
 #include <algorithm>
 #include <cstddef>
@@ -113,10 +113,7 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
  public:
   static constexpr int bytes = column_offset<sizeof...(Column)>;
 
-  CUPOLA_DEVICE explicit stretch(int warp) {
-    extern __shared__ __align__(128) char cupola_stretches[];
-    memory_ = cupola_stretches + warp * bytes;
-  }
+  CUPOLA_DEVICE explicit stretch(int warp) : memory_(gpu::dynamic_shared_memory() + warp * bytes) {}
 
   CUPOLA_DEVICE key_type* keys() const { return reinterpret_cast<key_type*>(memory_); }
 

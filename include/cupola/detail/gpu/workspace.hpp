@@ -41,6 +41,26 @@ struct scratch_needs {
   }
 };
 
+/// Hands out consecutive arrays of scratch memory, as offsets from its start.
+class scratch_layout {
+ public:
+  template <class T>
+  struct array {
+    std::size_t offset;
+    T* in(char* memory) const { return reinterpret_cast<T*>(memory + offset); }
+  };
+
+  template <class T>
+  array<T> take(std::size_t count) {
+    return {std::exchange(size_, size_ + scratch_needs::aligned(count * sizeof(T)))};
+  }
+
+  std::size_t size() const { return size_; }
+
+ private:
+  std::size_t size_ = 0;
+};
+
 /// It lives while the call's work is enqueued on a stream of the current context.
 class CUPOLA_HIDDEN workspace {
  public:
@@ -59,7 +79,7 @@ class CUPOLA_HIDDEN workspace {
 
   cudaStream_t stream() const { return stream_; }
 
-  bool is_captured() {
+  bool is_captured() const {
     if (!is_captured_) is_captured_ = detail::is_capturing(stream_);
     return *is_captured_;
   }
@@ -165,7 +185,7 @@ class CUPOLA_HIDDEN workspace {
   char* tagged_ = nullptr;
   std::size_t tagged_size_ = 0;
   std::uint64_t next_tag_ = 0;
-  std::optional<bool> is_captured_;
+  mutable std::optional<bool> is_captured_;
   bool is_done_ = false;
 };
 

@@ -110,13 +110,11 @@ struct algorithm<index_reduction<Groups, Columns>> {
 
   template <class CountOut>
   static void enqueue(workspace& memory, const job_type& job, const CountOut& count_out) {
-    card gpu = card::current();
-    // Early launches become edges of a kind that CUDA before 12.3 cannot capture.
-    if (memory.is_captured()) gpu.overlaps_launches = false;
-    memory.reserve(needs(job, gpu.most_narrow_sort, [&](const auto& column) {
+    const card gpu = card::current();
+    memory.reserve(needs(job, gpu.by_index.most_narrow_sort, [&](const auto& column) {
       return plan_for<decltype(column)>(gpu, job.groups).bytes(is_wanted<CountOut>);
     }));
-    if constexpr (sorts) sort_plan(job, gpu.most_narrow_sort).enqueue(memory, count_out);
+    if constexpr (sorts) sort_plan(job, gpu.by_index.most_narrow_sort).enqueue(memory, count_out);
     enqueue_tables(gpu, memory, job, count_out, std::make_index_sequence<Columns::size>{});
   }
 

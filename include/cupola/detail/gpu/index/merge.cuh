@@ -5,9 +5,9 @@
 // a last kernel joins those in a fixed order.
 
 #include <cupola/detail/gpu/call.cuh>
-#include <cupola/detail/gpu/index/card.cuh>
 #include <cupola/detail/gpu/index/items.cuh>
 #include <cupola/detail/gpu/index/shared_table.cuh>
+#include <cupola/detail/gpu/launch.cuh>
 
 #include <algorithm>
 #include <cstddef>

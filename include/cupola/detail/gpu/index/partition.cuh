@@ -36,7 +36,7 @@ class partition_plan {
                    std::size_t{1} << 16);
     while (bucket_size() * gpu.multiprocessors < bins && 2 * bucket_size() <= largest_bucket)
       ++bucket_log2_;
-    buckets_ = (std::min)({gpu::divide_up(bins, bucket_size()), gpu.tuned.most_buckets,
+    buckets_ = (std::min)({gpu::divide_up(bins, bucket_size()), gpu.by_index.most_buckets,
                            threads_ * sort::counters / 2});
     windows_ = gpu::divide_up(bins, buckets_ * bucket_size());
 
@@ -76,21 +76,18 @@ class partition_plan {
       const sorted_tiles<cell> tiles = tiles_of(window, scratch);
       unsigned copies = warp_size;
       while (tiles.buckets * copies > threads_ * sort::counters) copies /= 2;
-      const auto launch = [&](role as, auto kernel, auto... sizes) {
-        gpu::launch_on(gpu_, memory.stream(), as, kernel, sizes...);
-      };
-      launch(role::leader, sort{input, size_, tiles, copies}, tiles_, sort::shared_bytes(threads_),
-             threads_);
-      launch(role::follower,
-             share_out_buckets<cell>{tiles, slot_items_, static_cast<unsigned>(slots_), tasks,
-                                     kept + window},
-             tiles.buckets);
-      launch(role::follower, add_up{tiles, tasks, output}, tiles.buckets + slots_,
-             shared_table<cell>::bytes_for(bucket_size(), 1));
-      launch(role::follower,
-             merge_tables<cell, Column, slot_teams, CountOut>{
-                 output, {tasks}, size_, kept, window + 1, count_out},
-             slots_);
+      gpu::launch(memory, role::leader, sort{input, size_, tiles, copies}, tiles_,
+                  sort::shared_bytes(threads_), threads_);
+      gpu::launch(memory, role::follower,
+                  share_out_buckets<cell>{tiles, slot_items_, static_cast<unsigned>(slots_), tasks,
+                                          kept + window},
+                  tiles.buckets);
+      gpu::launch(memory, role::follower, add_up{tiles, tasks, output}, tiles.buckets + slots_,
+                  shared_table<cell>::bytes_for(bucket_size(), 1));
+      gpu::launch(memory, role::follower,
+                  merge_tables<cell, Column, slot_teams, CountOut>{
+                      output, {tasks}, size_, kept, window + 1, count_out},
+                  slots_);
     }
   }
 

@@ -154,7 +154,7 @@ class private_plan {
       : gpu_(gpu), size_(size), bins_(bins) {
     // More slices mean more reading, but smaller tables to clear and merge. This balances the two.
     const std::size_t table_work =
-        gpu.tuned.table_cost * gpu.multiprocessors * bins * sizeof(typename cell::part);
+        gpu.by_index.table_cost * gpu.multiprocessors * bins * sizeof(typename cell::part);
     const double balance = std::sqrt(static_cast<double>(table_work) /
                                      static_cast<double>((size + 1) * passes * Items::bytes));
     const std::size_t wanted =
@@ -166,7 +166,7 @@ class private_plan {
 
     // One wave of blocks, or as many whole waves as keep the cells from overflowing.
     const std::size_t wave =
-        (std::max)((std::min)({gpu.multiprocessors / slices_, size / gpu.tuned.least_piece,
+        (std::max)((std::min)({gpu.multiprocessors / slices_, size / gpu.by_index.least_piece,
                                2 * size / (bins + 1)}),
                    std::size_t{1});
     const std::size_t waves = gpu::divide_up(size + 1, wave * cell::most_terms);
@@ -176,7 +176,7 @@ class private_plan {
     // Copies must be cleared and joined too, so a short piece gets few. Few bins are joined by few
     // threads, and take no less time.
     const std::size_t paying =
-        piece_size_ / (gpu.tuned.items_for_copy * (std::max)(slice_size_, std::size_t{128}));
+        piece_size_ / (gpu.by_index.items_for_copy * (std::max)(slice_size_, std::size_t{128}));
     while (2 * copies_ <= (std::min)(paying, std::size_t{warp_size}) &&
            table::bytes_for(slice_size_, 2 * copies_) <= room(gpu))
       copies_ *= 2;
@@ -204,15 +204,15 @@ class private_plan {
     const output_type output{column, slots_.in(memory.plain()), output_type::padded(slice_size_)};
     std::uint64_t* const kept = is_wanted<CountOut> ? kept_.in(memory.plain()) : nullptr;
     const std::size_t blocks = slices_ * pieces_;
-    gpu::launch_on(gpu_, memory.stream(), role::leader,
-                   kernel{input, size_, piece_size_, static_cast<unsigned>(slices_), copies_, teams,
-                          output, kept},
-                   blocks, table::bytes_for(slice_size_, copies_));
+    gpu::launch(memory, role::leader,
+                kernel{input, size_, piece_size_, static_cast<unsigned>(slices_), copies_, teams,
+                       output, kept},
+                blocks, table::bytes_for(slice_size_, copies_));
     if (pieces_ == 1 && !is_wanted<CountOut>) return;
-    gpu::launch_on(gpu_, memory.stream(), role::follower,
-                   merge_tables<cell, Column, slice_teams, CountOut>{output, teams, size_, kept,
-                                                                     blocks, count_out},
-                   pieces_ > 1 ? blocks : 1);
+    gpu::launch(memory, role::follower,
+                merge_tables<cell, Column, slice_teams, CountOut>{output, teams, size_, kept,
+                                                                  blocks, count_out},
+                pieces_ > 1 ? blocks : 1);
   }
 
  private:
@@ -224,8 +224,9 @@ class private_plan {
     return (std::max)(gpu::divide_up(bins, table::bins_in(room(gpu))), std::size_t{1});
   }
   static std::size_t most_slices(const card& gpu, std::size_t size) {
-    return size == 0 ? SIZE_MAX
-                     : gpu::divide_up(gpu.tuned.most_reads + gpu.tuned.spare_reads / size, passes);
+    return size == 0
+               ? SIZE_MAX
+               : gpu::divide_up(gpu.by_index.most_reads + gpu.by_index.spare_reads / size, passes);
   }
 
   card gpu_;

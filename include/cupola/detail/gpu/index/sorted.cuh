@@ -4,7 +4,7 @@
 // their order, and the kernels of segmented_reduce do the rest.
 
 #include <cupola/detail/common/index_jobs.hpp>
-#include <cupola/detail/gpu/index/card.cuh>
+#include <cupola/detail/gpu/launch.cuh>
 #include <cupola/detail/gpu/segment_reduction.cuh>
 
 // In C++20, GCC takes an empty member of CUB's sort for an uninitialized one.
@@ -210,13 +210,13 @@ class sorted_plan {
     integers payloads{payloads_[0].in(scratch), has_wide_payloads()};
     if (groups_.size != 0) {
       using pairs = make_pairs<Groups, decltype(travelling_values())>;
-      gpu::launch(memory.stream(), pairs{groups_, travelling_values(), keys, payloads},
+      gpu::launch(memory, role::leader, pairs{groups_, travelling_values(), keys, payloads},
                   gpu::divide_up(groups_.size, pairs::threads * pairs::items));
       is_wide_ ? sort<std::uint64_t, std::uint64_t>(memory, keys, payloads)
                : sort<std::uint32_t, narrow_payload>(memory, keys, payloads);
     }
     using search = find_offsets<CountOut>;
-    gpu::launch(memory.stream(),
+    gpu::launch(memory, role::leader,
                 search{keys, groups_.size, groups_.bins, offsets_.in(scratch), count_out},
                 groups_.bins / search::threads + 1);
     if (groups_.bins == 0) return;
@@ -226,7 +226,7 @@ class sorted_plan {
       scalar_plan(groups).enqueue(
           memory, {groups, in_sorted_order(gpu::scalar_columns(columns_), payloads)}, {});
     }
-    gpu::enqueue_rows(memory.stream(), rest_.in(scratch), groups, columns_);
+    gpu::enqueue_rows(memory, rest_.in(scratch), groups, columns_);
   }
 
  private:

@@ -4,9 +4,9 @@
 // tile of the input is sorted by bucket on its own, so that nothing has to be counted beforehand.
 
 #include <cupola/detail/gpu/index/block_scan.cuh>
-#include <cupola/detail/gpu/index/card.cuh>
 #include <cupola/detail/gpu/index/items.cuh>
 #include <cupola/detail/gpu/index/shared_table.cuh>
+#include <cupola/detail/gpu/launch.cuh>
 
 #include <algorithm>
 #include <cstddef>
