@@ -1,5 +1,4 @@
-# As a user's release build, whatever the preset.
-add_compile_definitions(NDEBUG)
+# As a bare `nvcc -O3`, with asserts on, whatever the preset.
 set(CMAKE_CXX_FLAGS_RELEASE -O3)
 set(CMAKE_CUDA_FLAGS_RELEASE -O3)
 
@@ -12,9 +11,13 @@ add_executable(bench_grouped_gpu grouped/main.cu grouped/reduce_by_key.cu groupe
   grouped/segments.cu grouped/shapes.cu)
 target_include_directories(bench_grouped_gpu PRIVATE .)
 target_link_libraries(bench_grouped_gpu PRIVATE with_cuda)
+add_library(index_workbench OBJECT index/workbench.cu)
+target_include_directories(index_workbench PUBLIC .)
+target_link_libraries(index_workbench PUBLIC with_cuda)
 add_executable(bench_index_gpu index/main.cu index/histograms.cu index/sums.cu)
-target_include_directories(bench_index_gpu PRIVATE .)
-target_link_libraries(bench_index_gpu PRIVATE with_cuda)
+target_link_libraries(bench_index_gpu PRIVATE index_workbench)
+add_executable(bench_sketches sketches.cu)
+target_link_libraries(bench_sketches PRIVATE index_workbench)
 
 set_target_properties(bench_atomics_cpu PROPERTIES CXX_STANDARD 20)  # for std::atomic_ref
 

@@ -24,6 +24,7 @@ enum class operation {
   min,
   min_from_middle,
   max,
+  add_zero,
   add_by_swaps,
   add_by_update
 };
@@ -56,6 +57,8 @@ struct through : workload {
     const typename Library::template ref<T, scope> bin(bins[index]);
     if constexpr (Op == operation::add) {
       return bin.fetch_add(operand, order);
+    } else if constexpr (Op == operation::add_zero) {  // which the compiler cannot foresee
+      return bin.fetch_add(index == ~0U ? operand : T{0}, order);
     } else if constexpr (Op == operation::sub) {
       return bin.fetch_sub(operand, order);
     } else if constexpr (Op == operation::exchange) {
@@ -107,13 +110,13 @@ struct tables {
     if constexpr (sizeof(T) < 4 && (Op == operation::bit_and || Op == operation::bit_or)) {
       out.summary("geometric mean against one word", geometric_mean(gains(times, 2)), 1 / 1.1);
     }
-    out.summary("geometric mean", geometric_mean(gains(times)), target);
+    print_means(out, cells, gains(times), target);
     out.summary("worst cell", least(gains(times)), worst_cell_target);
   }
 
   template <class T>
-  void narrow(const std::string& type, double swap_target) {
-    add<T, operation::add>(type + " add", swap_target);
+  void narrow(const std::string& type, double add_target, double swap_target) {
+    add<T, operation::add>(type + " add", add_target);
     add<T, operation::sub>(type + " sub", swap_target);
     add<T, operation::exchange>(type + " exchange", swap_target);
     add<T, operation::bit_xor>(type + " xor", 15);
@@ -149,16 +152,17 @@ struct tables {
 void all_tables(report& out) {
   out.describe(describe_gpu());
   tables all{out, {}};
-  all.narrow<std::uint8_t>("uint8", 5);
-  all.narrow<std::uint16_t>("uint16", 4);
+  all.narrow<std::uint8_t>("uint8", 8, 5);
+  all.narrow<std::uint16_t>("uint16", 4, 4);
   all.add<std::int8_t, operation::max>("int8 max", 1.5);
   all.add<std::uint8_t, operation::add_by_swaps>("uint8 add by a compare-exchange loop", 0);
   all.add<std::uint8_t, operation::add_by_update>("uint8 add by fetch_update, against that loop",
                                                   0);
-  all.add<__half, operation::add, atomic_add>("half add", 2.5);
+  all.add<__half, operation::add, atomic_add>("half add, against atomicAdd", 2.5);
   all.add<float, operation::min_from_middle>("float min", 2);
   all.add<float, operation::max>("float max", 2);
   all.add<float, operation::add>("float add", 0);
+  all.add<float, operation::add_zero>("float add of zero", 0);
   all.wide<std::uint32_t>("uint32");
   all.wide<unsigned long long>("uint64");
   all.add_with_defaults<std::uint8_t>("uint8");

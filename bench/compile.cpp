@@ -31,7 +31,7 @@ class compiler {
 
   void compile(const std::string& source) const {
     std::ofstream(folder_ / "a.cu") << source << '\n';
-    run("nvcc -std=c++17 -O3 -DNDEBUG -arch=sm_90 -I'" CUPOLA_DIR "' -c a.cu");
+    run("nvcc -std=c++17 -O3 -arch=sm_90 -I'" CUPOLA_DIR "' -c a.cu");
   }
 
   contender timer(const char* name, const std::string& source) const {
@@ -49,6 +49,32 @@ std::string first_match(const std::string& text, const char* pattern) {
     throw std::runtime_error(std::string("found no ") + pattern);
   }
   return match[1];
+}
+
+/// Only libcu++'s header, or only cupola's, and `ref<T>` for its atomic_ref.
+std::string prelude(const std::string& library) {
+  return std::string(library == "cuda" ? "#include <cuda/atomic>"
+                                       : "#include <cupola/atomic_ref.hpp>") +
+         "\ntemplate <class T> using ref = " + library +
+         "::atomic_ref<T, cuda::thread_scope_device>;\n";
+}
+
+/// A kernel for each operation, relaxed and seq_cst.
+std::string every_operation(const std::string& library) {
+  std::ostringstream source;
+  source << prelude(library);
+  int count = 0;
+  for (const char* order : {"relaxed", "seq_cst"}) {
+    for (const char* call :
+         {"load(", "store(*v, ", "exchange(*v, ", "compare_exchange_strong(*v, 1, ",
+          "compare_exchange_weak(*v, 1, ", "fetch_add(*v, ", "fetch_sub(*v, ", "fetch_and(*v, ",
+          "fetch_or(*v, ", "fetch_xor(*v, ", "fetch_min(*v, ", "fetch_max(*v, "}) {
+      source << "__global__ void k" << count++ << "(int8_t* p, int8_t* v) { "
+             << (call[0] == 's' ? "" : "v[1] = ") << "ref<int8_t>(p[threadIdx.x])." << call
+             << "cuda::memory_order_" << order << "); }\n";
+    }
+  }
+  return source.str();
 }
 
 void times(report& out, const compiler& nvcc) {
@@ -69,34 +95,41 @@ void times(report& out, const compiler& nvcc) {
       "#include <thrust/execution_policy.h>\n#include <thrust/reduce.h>\n#define REDUCE "
       "thrust::reduce_by_key(thrust::device\n" +
           call);
+  const double byte =
+      gain("every operation on a byte", every_operation("cupola"), every_operation("cuda"));
+  out.summary("every operation on a byte against libcu++", byte, 1 / 1.5);
   out.summary("device, stream and event headers against cuda_runtime.h", headers, 0.5);
   out.summary("reduce_by_key against Thrust's", reduce, 2);
 }
 
 void sizes(report& out, const compiler& nvcc) {
-  if (!out.begin("a kernel with one relaxed call", "count")) return;
-  const std::pair<std::string, std::string> calls[] = {
-      {"uint8_t", "fetch_xor"},  {"uint8_t", "fetch_add"}, {"uint8_t", "exchange"},
-      {"uint16_t", "fetch_max"}, {"float", "fetch_max"},   {"float", "fetch_add"},
-      {"uint32_t", "fetch_add"}};
-  for (const auto& [type, member] : calls) {
+  if (!out.begin("a kernel of relaxed calls", "count")) return;
+  const auto row = [&](const std::string& type, const std::string& member, int calls = 1) {
     std::vector<double> registers;
     std::vector<double> instructions;
     for (const char* library : {"cupola", "cuda"}) {
       std::ostringstream source;
-      source << "#include <cupola/atomic_ref.hpp>\n__global__ void k(" << type << "* p, " << type
-             << "* v) { v[threadIdx.x] = " << library << "::atomic_ref<" << type
-             << ", cuda::thread_scope_device>(p[threadIdx.x])." << member
-             << "(v[threadIdx.x], cuda::memory_order_relaxed); }";
-      nvcc.compile(source.str());
+      source << prelude(library) << "__global__ void k(" << type << "* p, " << type
+             << "* v, int* at) {\nauto x = v[threadIdx.x];\n";
+      for (int i = 0; i < calls; ++i) {
+        source << "x += ref<" << type << ">(p[at[threadIdx.x + " << 1024 * i << "]])." << member
+               << "(x, cuda::memory_order_relaxed);\n";
+      }
+      nvcc.compile(source.str() + "v[threadIdx.x] = x; }");
       registers.push_back(
           std::stod(first_match(nvcc.run("cuobjdump -res-usage a.o"), "REG:([0-9]+)")));
       instructions.push_back(std::stod(nvcc.run("cuobjdump -sass a.o | grep ';' | grep -vc NOP")));
     }
-    out.row(std::string(type).append(" ").append(member),
-            {"registers", "libcu++ regs", "instructions", "libcu++ instr"},
-            {registers[0], registers[1], instructions[0], instructions[1]});
-  }
+    out.row(std::to_string(calls) + " " + type + " " + member,
+            {"instructions", "libcu++ instr", "registers", "libcu++ regs"},
+            {instructions[0], instructions[1], registers[0], registers[1]});
+    return instructions[1] / instructions[0];
+  };
+  for (const char* member : {"fetch_xor", "fetch_add", "exchange"}) row("uint8_t", member);
+  row("uint16_t", "fetch_max");
+  for (const char* member : {"fetch_max", "fetch_add"}) row("float", member);
+  row("uint32_t", "fetch_add");
+  out.summary("code of twelve byte adds against libcu++", row("uint8_t", "fetch_add", 12), 1.0 / 5);
 }
 
 void all_tables(report& out) {

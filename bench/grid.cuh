@@ -17,7 +17,7 @@
 namespace bench {
 
 enum class pattern { hashed, own, zipf, scattered_zipf };
-enum class memory { global, shared };
+enum class memory { global, shared, mapped, managed };
 
 struct cell {
   const char* name;
@@ -63,7 +63,18 @@ inline std::vector<cell> off_grid() {
       {"1,000 / 1K, one thread", 1000, kibi, memory::global, pattern::hashed, 1, 1024},
       in_shared("shared 50 / 2M, blocks of 100", 50, 16, pattern::hashed, 100),
       in_shared("shared Zipf 1K / 4M", kibi, 16, pattern::zipf),
-      in_shared("shared own / 17M", 256, 64, pattern::own)};
+      in_shared("shared own / 17M", 256, 64, pattern::own),
+      {"managed 4K / 1M", 4 * kibi, mebi, memory::managed},
+      {"mapped 1 / 256", 1, 256, memory::mapped},
+      {"mapped 16 / 1K, two warps", 16, kibi, memory::mapped, pattern::hashed, 32, 16},
+      {"mapped 1K / 4K", kibi, 4 * kibi, memory::mapped}};
+}
+
+/// Whether a cell's threads seldom meet in a word.
+inline bool is_light(const cell& c) {
+  const std::uint32_t threads = c.space == memory::shared ? c.block : c.operations / c.rounds;
+  return c.indices == pattern::own ||
+         (c.indices == pattern::hashed && c.bins >= 8 * std::min(threads, 256 * kibi));
 }
 
 /// Zipf gives the bin of rank k a share of about 1/k. Scattered, neighbouring ranks lie far apart.
@@ -181,8 +192,9 @@ class arena {
     if constexpr (Work::checked) {
       cupola::check(cudaMemsetAsync(digest_.get(), 0, sizeof(double), stream_), "cudaMemsetAsync");
       run<T, Work, true>(c);
-      if (c.space == memory::global) {
-        digest_bins<<<1024, 256, 0, stream_>>>(bins<T>(), c.bins, Work::conserves, digest_.get());
+      if (c.space != memory::shared) {
+        digest_bins<<<1024, 256, 0, stream_>>>(bins<T>(c.space), c.bins, Work::conserves,
+                                               digest_.get());
       }
       stream_.wait();
       const double found = download(digest_.get());
@@ -205,8 +217,10 @@ class arena {
   }
 
   template <class T>
-  T* bins() const {
-    return reinterpret_cast<T*>(memory_.get());
+  T* bins(memory space = memory::global) const {
+    return static_cast<T*>(space == memory::mapped    ? mapped_.get()
+                           : space == memory::managed ? managed_.get()
+                                                      : memory_.get());
   }
 
   cupola::stream_ref stream() const { return stream_; }
@@ -218,20 +232,32 @@ class arena {
     const std::uint32_t in_a_table = c.operations / (c.space == memory::shared ? blocks : 1);
     const bool even = c.indices == pattern::hashed || c.indices == pattern::own;
     const std::uint32_t thinning = 1 + in_a_table / (even ? c.bins : 1) / 64;
-    const auto kernel = c.space == memory::global ? contend<T, Work, memory::global, Audited, false>
+    const auto kernel = c.space != memory::shared ? contend<T, Work, memory::global, Audited, false>
                         : c.indices == pattern::hashed
                             ? contend<T, Work, memory::shared, Audited, !Audited>
                             : contend<T, Work, memory::shared, Audited, false>;
-    cupola::check(cudaMemsetAsync(bins<T>(), Work::initial_byte, c.bins * sizeof(T), stream_),
-                  "cudaMemsetAsync");
+    cupola::check(
+        cudaMemsetAsync(bins<T>(c.space), Work::initial_byte, c.bins * sizeof(T), stream_),
+        "cudaMemsetAsync");
     hold<<<1, 1, 0, stream_>>>();
     return gpu_microseconds(stream_, [&] {
-      kernel<<<blocks, c.block, 0, stream_>>>(c, bins<T>(), thinning, digest_.get());
+      kernel<<<blocks, c.block, 0, stream_>>>(c, bins<T>(c.space), thinning, digest_.get());
     });
+  }
+
+  template <class Allocate>
+  static void* small_table(Allocate allocate) {
+    void* table = nullptr;
+    cupola::check(allocate(&table, mebi), "allocating a table");
+    return table;
   }
 
   cupola::stream stream_{cupola::device::current()};
   device_array<std::uint64_t> memory_ = allocate<std::uint64_t>(std::size_t{256} * mebi);
+  std::unique_ptr<void, cudaError_t (*)(void*)> mapped_{
+      small_table([](auto... to) { return cudaMallocHost(to...); }), cudaFreeHost};
+  std::unique_ptr<void, cuda_free> managed_{
+      small_table([](auto... to) { return cudaMallocManaged(to...); })};
   device_array<double> digest_ = allocate<double>(1);
 };
 
@@ -242,6 +268,17 @@ inline std::vector<double> gains(const std::vector<std::vector<double>>& times,
   ratios.reserve(times.size());
   for (const std::vector<double>& row : times) ratios.push_back(row[other] / row[0]);
   return ratios;
+}
+
+/// The geometric mean of the cells' gains, and those of light and heavy contention apart.
+inline void print_means(report& out, const std::vector<cell>& cells,
+                        const std::vector<double>& ratios, double target) {
+  std::vector<double> by_load[2];
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    by_load[is_light(cells[i]) ? 0 : 1].push_back(ratios[i]);
+  out.summary("geometric mean", geometric_mean(ratios), target);
+  out.summary("light contention, geometric mean", geometric_mean(by_load[0]));
+  out.summary("heavy contention, geometric mean", geometric_mean(by_load[1]));
 }
 
 }  // namespace bench

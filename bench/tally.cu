@@ -55,7 +55,7 @@ template <class T, class Peer>
 void over_the_grid(report& out, arena& field, const std::string& type, double target) {
   if (!out.begin("tally of " + type)) return;
   const auto ratios = gains(field.rows<T, with_tally, Peer, one_word<false>>(out, grid()));
-  out.summary("geometric mean", geometric_mean(ratios), target);
+  print_means(out, grid(), ratios, target);
   out.summary("worst cell", least(ratios), sizeof(T) >= 4 ? 0.95 : 0);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The inputs, the checks and the floor that the tables of reduce_by_index and histogram share.
+// The inputs, the checks and the floor that the tables of work by index share.
 
 #include "gpu.hpp"
 #include "report.hpp"
@@ -95,12 +95,12 @@ struct entrant {
 };
 
 class workbench {
+  std::string gpu_ = describe_gpu();  // first, for its error where there is none
+
  public:
   enum array_name { indices, values, output, expected, spare };
 
   explicit workbench(report& destination);
-
-  double gigabytes_per_second() const { return bytes_per_microsecond_ / 1000; }
 
   template <class T>
   T* array(array_name name) const {

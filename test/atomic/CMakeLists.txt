@@ -1,6 +1,7 @@
 add_suite(atomic_host SOURCES host.cpp LINK toolkit_headers SANITIZE thread)
 add_suite(atomic LINK with_cuda
-  SOURCES device.cu serial.cu ordering.cu packed.cu progress.cu tally.cu carry.cpp)
+  SOURCES device.cu serial.cu ordering.cu packed.cu progress.cu tally.cu tally_kinds.cu
+    tally_cache.cu carry.cpp)
 
 add_library(atomic_flags OBJECT flags.cu)
 target_link_libraries(atomic_flags PRIVATE with_cuda)

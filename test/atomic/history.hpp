@@ -26,6 +26,7 @@ enum class action {
   min,
   max,
   update,
+  update_if,
   bit_and,
   bit_or,
   bit_xor,
@@ -38,7 +39,7 @@ inline constexpr bool is_float = !std::is_integral_v<T>;
 template <class T>
 std::vector<action> actions_of() {
   std::vector<action> all = {action::add, action::sub, action::exchange, action::swap,
-                             action::min, action::max, action::update};
+                             action::min, action::max, action::update,   action::update_if};
   if (is_float<T>) {
     all.push_back(action::fmaximum);
   } else {
@@ -67,6 +68,11 @@ CUPOLA_HOST_DEVICE T scramble(T old, T operand) {
   }
 }
 
+template <class T>
+CUPOLA_HOST_DEVICE bool is_below(T old, T operand) {
+  return static_cast<float>(old) < static_cast<float>(operand);
+}
+
 template <cuda::thread_scope Scope, class T>
 CUPOLA_HOST_DEVICE T perform(T& object, const step<T>& s) {
   const cupola::atomic_ref<T, Scope> ref(object);
@@ -78,6 +84,10 @@ CUPOLA_HOST_DEVICE T perform(T& object, const step<T>& s) {
   if (s.what == action::max) return ref.fetch_max(operand, s.order);
   if (s.what == action::update) {
     return ref.fetch_update([=](T old) { return scramble(old, operand); }, s.order);
+  }
+  if (s.what == action::update_if) {
+    return ref.fetch_update_if([=](T old) { return is_below(old, operand); },
+                               [=](T old) { return scramble(old, operand); }, s.order);
   }
   if (s.what == action::swap) {
     T expected = ref.load(cuda::memory_order_relaxed);
@@ -98,6 +108,7 @@ template <class T>
 T model(T old, action what, T operand) {
   if (what == action::exchange || what == action::swap) return operand;
   if (what == action::update) return scramble(old, operand);
+  if (what == action::update_if) return is_below(old, operand) ? scramble(old, operand) : old;
   if constexpr (is_float<T>) {
     using wide = std::conditional_t<sizeof(T) == 8, double, float>;
     const auto a = static_cast<wide>(old);

@@ -111,6 +111,7 @@ verdict trial(std::uint64_t seed, int cluster_size = 1) {
   const std::uint64_t span = spans[Method == method::cupola ? random() % 5 : 3];
   const std::uint64_t first = span < 9 ? random() % 8 : 0;
   const std::uint64_t idle = Method == method::cupola ? random() % 3 * 30 : 30;  // percent
+  const bool in_a_row = Method == method::cupola && random() % 3 == 0;  // lanes take neighbours
   const bool mixes_orders = random() % 2 == 0;
 
   std::vector<action> actions = history::actions_of<T>();
@@ -124,8 +125,10 @@ verdict trial(std::uint64_t seed, int cluster_size = 1) {
   for (int thread = 0; thread < at.blocks * threads; ++thread) {
     for (int round = 0; round < rounds; ++round) {
       auto element = static_cast<int>(first + random() % span);
+      if (in_a_row) element = (static_cast<int>(first) + thread + round) % table;
       if (layout::is_watched(element)) ++element;
       std::uint64_t where = Space == space::mixed ? random() % 3 : static_cast<int>(Space);
+      if (in_a_row && Space == space::mixed) where = static_cast<unsigned>(thread) / 8 % 3;
       if (cluster_size > 1 && random() % 4 != 0) where = 1;
       const int owner = thread / threads ^ static_cast<int>(random() % 2) % cluster_size;
       if (where == 1) element += at.shared_first(owner);
@@ -149,7 +152,7 @@ verdict trial(std::uint64_t seed, int cluster_size = 1) {
 template <class T, space Space>
 void check_trials(int cluster_size = 1) {
   support::require_gpu();
-  for (std::uint64_t seed = 0; seed < 72; ++seed) {
+  for (std::uint64_t seed = 0; seed < 91; ++seed) {
     CAPTURE(seed);
     const verdict result = trial<T, Space>(seed, cluster_size);
     REQUIRE(result.unexplained == 0);

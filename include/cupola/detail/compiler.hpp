@@ -7,6 +7,7 @@
 #if defined(__CUDACC__)
 #define CUPOLA_HOST_DEVICE __host__ __device__
 #define CUPOLA_DEVICE __device__ __forceinline__
+#define CUPOLA_DEVICE_NOINLINE inline __device__ __noinline__
 #else
 #define CUPOLA_HOST_DEVICE
 #endif

@@ -1,10 +1,12 @@
 #pragma once
 
-// Every number of the algorithms that depends on the GPU.
+// Every number that depends on the GPU.
 
 #include <cupola/detail/compiler.hpp>
 
+#if !defined(__CUDACC_RTC__)
 #include <cstddef>
+#endif
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
@@ -38,6 +40,30 @@ CUPOLA_HOST_DEVICE constexpr tuning tuning_for(int sm) {
   return {sm == 107 ? 1024 : 1536, 2, tile_bytes};
 }
 
+/// The numbers of the swap loop, from a search over contention levels on Hopper. The optimum is
+/// broad.
+namespace swap_tuning {
+/// The swaps that a lane tries alone. One in shared memory is cheap, and one elsewhere loads L2.
+inline constexpr unsigned tries = 2;
+inline constexpr unsigned shared_tries = 8;
+/// In shared memory, fewer lanes than this on one word are not worth merging at once.
+inline constexpr int crowded_lanes = 8;
+/// Addresses that are further apart than this, in bytes, are unlikely to stay in L2.
+inline constexpr unsigned cache_reach = 16 << 20;
+/// The cycles for an atomic to an idle L2 and back.
+inline constexpr unsigned idle_trip = 600;
+inline constexpr unsigned learning = 8;
+inline constexpr unsigned decay = 4;
+inline constexpr unsigned relief = 16;
+/// The cycles that a warp stays away for each cycle in a queue. A crowd of updates that are often
+/// idle, such as max, thins out by itself.
+inline constexpr unsigned gain = 10;
+inline constexpr unsigned gain_if_often_idle = 1;
+/// The longest wait, in cycles. Any more, and the last warps idle at the end.
+inline constexpr unsigned longest_wait = 600'000;
+}  // namespace swap_tuning
+
+#if !defined(__CUDACC_RTC__)
 /// What chooses between the methods of reduce_by_index, and sizes their work. The SMs and their
 /// shared memory come from the card itself. Measured on Hopper.
 struct index_tuning {
@@ -56,6 +82,7 @@ struct index_tuning {
   /// Up to this many items or bins, a sort moves 32-bit numbers.
   std::size_t most_narrow_sort = 0xffffffff;
 };
+#endif
 
 }  // namespace detail
 }  // namespace CUPOLA_ABI

@@ -12,36 +12,40 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// Returns once the lanes of `group`, an earlier result of `active_lanes()`, run together again.
+/// Whether `condition` holds for a lane that is here, or such a lane misses one of its `group`, an
+/// earlier result of `active_lanes()`. All who are here get one answer, since the end of a
+/// divergent branch could part them again.
+CUPOLA_DEVICE bool is_apart_or(unsigned group, bool condition) {
+  const unsigned here = __activemask();
+  return __any_sync(here, (static_cast<unsigned>(condition) | (group & ~here)) != 0) != 0;
+}
+
+/// Returns once the lanes of `group` run together again.
 ///
 /// On Hopper one `__syncwarp` is not enough: lanes can leave it apart, and mixed with those of
-/// another group. So the lanes that are here go round until every group among them is whole. They
-/// decide as one, since the end of a divergent branch could part them again.
+/// another group. So the lanes that are here go round until every group among them is whole.
 ///
 /// Nothing promises that lanes ever run together, and in a debug build they do not. So a group
 /// gives up after a number of rounds, which all its lanes count alike. The number is generous
 /// because groups can stay entangled for long: 32 rounds still left a few apart.
 CUPOLA_DEVICE void rejoin(unsigned group) {
   constexpr int most_rounds = CUPOLA_DEVICE_DEBUG ? 1 : 1 << 16;
-  unsigned here = __activemask();
-  for (int round = 1; __any_sync(here, (group & ~here) != 0) != 0; ++round) {
+  for (int round = 1; is_apart_or(group, false); ++round) {
     __syncwarp(group);
     group = round < most_rounds ? group : this_lane();
-    here = __activemask();
   }
 }
 
-/// Returns the result of `work`. If that `Loops`, the lanes rejoin first.
+/// Returns the result of `work`, if it has one. If it `Loops`, the lanes rejoin first.
 template <bool Loops = true, class Work>
 CUPOLA_DEVICE auto converged(Work work) {
-  if constexpr (Loops) {
-    const unsigned group = active_lanes();
-    const auto result = work();
-    rejoin(group);
-    return result;
-  } else {
-    return work();
-  }
+  struct rejoiner {
+    unsigned group;
+    CUPOLA_DEVICE ~rejoiner() {
+      if (Loops) rejoin(group);
+    }
+  } const at_the_end{Loops ? active_lanes() : 0};
+  return work();
 }
 
 }  // namespace detail

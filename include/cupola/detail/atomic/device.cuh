@@ -17,19 +17,29 @@ namespace detail {
 template <thread_scope Scope, class Bits>
 struct device_atomic {
   static_assert(sizeof(Bits) < 16 || CUPOLA_SM == 0 ||
-                    (CUPOLA_SM >= 90 &&
-                     CUPOLA_TOOLKIT >= (Scope == cuda::thread_scope_system ? 1204 : 1203)),
-                "cupola::atomic_ref: for a 16-byte type, compile for sm_90 or later with CUDA 12.3 "
-                "or later (12.4 for system scope)");
+                    CUPOLA_TOOLKIT >= (Scope == cuda::thread_scope_system ? 1204 : 1203),
+                "cupola::atomic_ref: for a 16-byte type, compile with CUDA 12.3 or later (12.4 for "
+                "system scope)");
+
+  // The other bytes of a narrow object's word may belong to other blocks, and two updates of a word
+  // are atomic only if the scope of each includes the other. Relaxed, the wider scope is free.
+  static constexpr bool narrow = sizeof(Bits) < 4;
+  static constexpr thread_scope word_scope =
+      !narrow || Scope == cuda::thread_scope_system ? Scope : cuda::thread_scope_device;
+
+  /// Enough of an address to tell its alignment.
+  static CUPOLA_DEVICE unsigned low_bits(const volatile void* address) {
+    return ptx::low_half(const_cast<const void*>(address));
+  }
 
   static CUPOLA_DEVICE Bits load(const Bits* address, memory_order order) {
-    if (ptx::is_local(address)) return detail::to_bits(on_stack(address));
+    if (ptx::is_local(address)) return detail::to_bits(detail::on_stack(address));
     if (order == cuda::memory_order_seq_cst) ptx::fence_before<Scope>(order);
     return single(order, [=](bool acquire) { return ptx::load<Scope>(address, acquire); });
   }
 
   static CUPOLA_DEVICE void store(Bits* address, Bits desired, memory_order order) {
-    if (ptx::is_local(address)) return detail::copy_bits(on_stack(address), desired);
+    if (ptx::is_local(address)) return detail::copy_bits(detail::on_stack(address), desired);
     ptx::fence_before<Scope>(order);
     ptx::store<Scope>(address, desired);
   }
@@ -38,9 +48,10 @@ struct device_atomic {
                                          memory_order order) {
     return detail::converged<narrow>([&] {
       if (ptx::is_local(address)) {
-        return update_local(address, [=](Bits old) { return old == expected ? desired : old; });
+        return detail::update_on_stack(address,
+                                       [=](Bits old) { return old == expected ? desired : old; });
       }
-      ptx::fence_before<Scope>(order);
+      release(order);
       if constexpr (narrow) {
         return acquired(detail::compare_swap_subword<word_scope>(address, expected, desired),
                         order);
@@ -55,55 +66,53 @@ struct device_atomic {
   /// `function` takes and returns a `T`.
   template <class T, class Function>
   static CUPOLA_DEVICE Bits update(Bits* address, Function& function, memory_order order) {
-    const on_bits<T, Function> next{function};
-    return detail::converged([&] {
-      if (ptx::is_local(address)) return update_local(address, next);
-      ptx::fence_before<Scope>(order);
-      if constexpr (narrow) {
-        return acquired(detail::update_subword<word_scope>(address, next), order);
-      } else {
-        return acquired(detail::swap_loop<Scope>(address, next), order);
-      }
-    });
+    release(order);
+    return acquired(detail::update_by_swaps<word_scope>(address, on_bits<T, Function>{function}),
+                    order);
+  }
+
+  template <class T, class Wanted, class Function>
+  static CUPOLA_DEVICE Bits update_if(Bits* address, Wanted& wanted, Function& function,
+                                      memory_order order) {
+    const on_bits_if<T, Wanted, Function> next{{wanted}, {function}};
+    release(order);
+    return acquired(detail::update_by_swaps<word_scope, idle::after_load>(address, next), order);
   }
 
   /// Unless it `Fetches`, the operation is a store: it does not acquire, and returns no value.
-  /// A caller that gathers the lanes itself can turn off `Rejoins`.
-  template <op Op, class Number, bool Fetches, bool Rejoins = true>
+  template <op Op, class Number, bool Fetches>
   static CUPOLA_DEVICE Bits modify(Bits* address, Bits operand, memory_order order) {
     constexpr bool emulated = narrow ? !is_bitwise<Op> : !is_native<Op, Number>;
-    constexpr bool rejoins = Rejoins && emulated && (narrow || !selects_as_integer<Op, Number>);
     const memory_order after = Fetches ? order : cuda::memory_order_relaxed;
-    return detail::converged<rejoins>([&] {
-      if (ptx::is_local(address)) return update_local(address, applying<Op, Number>{operand});
-      ptx::fence_before<Scope>(order);
-      if constexpr (narrow && emulated) {
-        return acquired(detail::emulate_subword<Op, Number, word_scope, Fetches>(address, operand),
-                        after);
-      } else if constexpr (emulated) {
-        return acquired(detail::emulate_word<Op, Number, Scope, Fetches>(address, operand), after);
-      } else if constexpr (narrow) {
-        return single<word_scope>(after, [=](bool acquire) {
-          return detail::bitwise_subword<Op, word_scope, Fetches>(address, operand, acquire);
-        });
-      } else {
-        return single(after, [=](bool acquire) {
-          return detail::modify_word<Op, Number, Scope, Fetches>(address, operand, acquire);
-        });
-      }
-    });
+    if (!emulated && ptx::is_local(address))
+      return detail::update_on_stack(address, applying<Op, Number>{operand});
+    release(order);
+    if constexpr (narrow && emulated) {
+      return acquired(detail::emulate_subword<Op, Number, word_scope, Fetches>(address, operand),
+                      after);
+    } else if constexpr (emulated) {
+      return acquired(detail::emulate_word<Op, Number, Scope, Fetches>(address, operand), after);
+    } else if constexpr (narrow) {
+      return single<word_scope>(after, [=](bool acquire) {
+        return detail::bitwise_subword<Op, word_scope, Fetches>(address, operand, acquire);
+      });
+    } else {
+      return single(after, [=](bool acquire) {
+        return detail::modify_word<Op, Number, Scope, Fetches>(address, operand, acquire);
+      });
+    }
   }
 
   /// Passes the time between two polls: ever longer, up to a few trips to L2.
   static CUPOLA_DEVICE void pause(unsigned polls) { __nanosleep(polls < 32 ? 32 * polls : 1024); }
 
  private:
-  static constexpr bool narrow = sizeof(Bits) < 4;
-
-  // The other bytes of a narrow object's word may belong to other blocks, and two updates of a word
-  // are atomic only if the scope of each includes the other. Relaxed, the wider scope is free.
-  static constexpr thread_scope word_scope =
-      Scope == cuda::thread_scope_system ? Scope : cuda::thread_scope_device;
+  /// Begins every read-modify-write.
+  static CUPOLA_DEVICE void release(memory_order order) {
+    static_assert(sizeof(Bits) < 16 || CUPOLA_SM == 0 || CUPOLA_SM >= 90,
+                  "cupola::atomic_ref: before sm_90, a 16-byte type has only load and store");
+    ptx::fence_before<Scope>(order);
+  }
 
   static CUPOLA_DEVICE Bits acquired(Bits result, memory_order order) {
     ptx::fence_after<Scope>(order);
@@ -118,19 +127,6 @@ struct device_atomic {
   static CUPOLA_DEVICE Bits single(memory_order order, Instruction instruction) {
     return CUPOLA_SM < 90 && InstructionScope == Scope ? instruction(detail::acquires(order))
                                                        : acquired(instruction(false), order);
-  }
-
-  // Atomic instructions are invalid on the stack, and no other thread can reach it. There the
-  // object is copied as bytes, which without the hint would be done a byte at a time.
-  static CUPOLA_DEVICE Bits& on_stack(const Bits* address) {
-    return *static_cast<Bits*>(__builtin_assume_aligned(address, sizeof(Bits)));
-  }
-
-  template <class Update>
-  static CUPOLA_DEVICE Bits update_local(Bits* address, Update next) {
-    const Bits old = detail::to_bits(on_stack(address));
-    detail::copy_bits(on_stack(address), next(old));
-    return old;
   }
 };
 

@@ -11,9 +11,9 @@
 
 // Naming the space where the compiler knows it gives the same code as atomicAdd.
 #define CUPOLA_PTX_SPACE(head, tail, operands, name_shared)                                       \
-  if (is_global(address)) {                                                                       \
+  if (Named && is_global(address)) {                                                              \
     asm volatile(head ".global" tail : operands(__cvta_generic_to_global(address)) : "memory");   \
-  } else if ((name_shared) && is_shared(address)) {                                               \
+  } else if (Named && (name_shared) && is_shared(address)) {                                      \
     asm volatile(head ".shared" tail : operands(__cvta_generic_to_shared(address)) : "memory");   \
   } else {                                                                                        \
     asm volatile(head tail : operands(address) : "memory");                                       \
@@ -68,6 +68,18 @@
 #define CUPOLA_PTX_PAIR(head, arguments)                                                          \
   CUPOLA_PTX_SCOPE(CUPOLA_PTX_GLOBAL, "{ .reg .f32 x, y; mov.b64 {x, y}, %2; " head,              \
                    ".add.v2.f32 " arguments "; mov.b64 %0, {x, y}; }")
+
+#define CUPOLA_PTX_VECTOR(head, tail)                                                             \
+  asm volatile(head ".global" tail " [%0], {%1, %2, %3, %4};" :                                   \
+               : "l"(__cvta_generic_to_global(address)), "r"(words[0]), "r"(words[1]),            \
+                 "r"(words[2]), "r"(words[3]) : "memory");
+
+#define CUPOLA_PTX_HALVES(name)                                                                   \
+  if constexpr (is_one_of<Float, __half>) {                                                       \
+    CUPOLA_PTX_SCOPE(CUPOLA_PTX_VECTOR, "red.relaxed", name ".noftz.v4.f16x2")                    \
+  } else {                                                                                        \
+    CUPOLA_PTX_SCOPE(CUPOLA_PTX_VECTOR, "red.relaxed", name ".noftz.v4.bf16x2")                   \
+  }
 
 #define CUPOLA_PTX_LOAD(head)                                                                     \
   CUPOLA_PTX_NARROW(head, "%0, [%1]")                                                             \
@@ -151,6 +163,15 @@ CUPOLA_DEVICE uint32_t low_half(const void* address) {
                                                   : reinterpret_cast<uintptr_t>(address));
 }
 
+/// The address rounded down to a multiple of 4. Doing that within its space lets the compiler keep
+/// track of the space.
+CUPOLA_DEVICE void* word_around(void* address) {
+  constexpr uintptr_t mask = ~uintptr_t{3};
+  if (is_global(address)) return __cvta_global_to_generic(__cvta_generic_to_global(address) & mask);
+  if (is_shared(address)) return __cvta_shared_to_generic(__cvta_generic_to_shared(address) & mask);
+  return reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address) & mask);
+}
+
 /// The half of `order` that goes before a relaxed access.
 template <thread_scope Scope>
 CUPOLA_DEVICE void fence_before(memory_order order) {
@@ -169,7 +190,8 @@ CUPOLA_DEVICE void fence_after(memory_order order) {
   }
 }
 
-template <thread_scope Scope, class Bits>
+/// Where the space is never known, tests of it cost more than they save, and `Named` is false.
+template <thread_scope Scope, bool Named = true, class Bits>
 CUPOLA_DEVICE Bits load(const Bits* address, bool acquire = false) {
   register_for<Bits> result;
   [[maybe_unused]] const Bits a{};
@@ -178,7 +200,7 @@ CUPOLA_DEVICE Bits load(const Bits* address, bool acquire = false) {
   return static_cast<Bits>(result);
 }
 
-template <thread_scope Scope, class Bits>
+template <thread_scope Scope, bool Named = true, class Bits>
 CUPOLA_DEVICE void store(Bits* address, Bits a) {
   [[maybe_unused]] register_for<Bits> result;
   [[maybe_unused]] const Bits b{};
@@ -188,7 +210,7 @@ CUPOLA_DEVICE void store(Bits* address, Bits a) {
 }
 
 /// Replaces `a` by `b`, and returns what it found.
-template <thread_scope Scope, class Bits>
+template <thread_scope Scope, bool Named = true, class Bits>
 CUPOLA_DEVICE Bits compare_swap(Bits* address, Bits a, Bits b, bool acquire = false) {
   Bits result;
   CUPOLA_PTX_READ(CUPOLA_PTX_CAS, "atom")
@@ -201,7 +223,8 @@ inline constexpr bool adds_natively = is_one_of<Float, __half> || CUPOLA_SM >= 9
 
 /// `atom`, or `red` unless it `Fetches`. A `red` never acquires, and its result means nothing.
 /// Given a 32-bit word of 16-bit floats, it adds to both.
-template <op Op, class Number, thread_scope Scope, bool Fetches = true, class Bits>
+template <op Op, class Number, thread_scope Scope, bool Fetches = true, bool Named = true,
+          class Bits>
 CUPOLA_DEVICE Bits modify(Bits* address, Bits a, [[maybe_unused]] bool acquire = false) {
   // Hopper adds 64-bit integers in shared memory natively, but only if the space goes unnamed.
   [[maybe_unused]] constexpr bool generic = CUPOLA_SM >= 90 && sizeof(Bits) == 8;
@@ -226,8 +249,8 @@ CUPOLA_DEVICE Bits modify(Bits* address, Bits a, [[maybe_unused]] bool acquire =
   return result;
 }
 
-/// Whether this GPU and assembler have an addition for a pair of `float`.
-inline constexpr bool adds_float_pairs = CUPOLA_SM >= 90 && CUPOLA_TOOLKIT >= 1201;
+/// Whether this GPU and assembler have instructions for vectors of floats in global memory.
+inline constexpr bool has_vectors = CUPOLA_SM >= 90 && CUPOLA_TOOLKIT >= 1201;
 
 /// Adds a pair of `float` to one in global memory, flushing subnormals. Otherwise like `modify`.
 template <thread_scope Scope, bool Fetches>
@@ -239,6 +262,21 @@ CUPOLA_DEVICE uint64_t add_float_pair(uint64_t* address, uint64_t a) {
     CUPOLA_PTX_PAIR("red.relaxed", "[%1], {x, y}")
   }
   return result;
+}
+
+/// A `red` on 16 aligned bytes of global memory, element by element: add for `float`, which flushes
+/// subnormals, and add, min and max for 16-bit floats.
+template <op Op, class Float, thread_scope Scope>
+CUPOLA_DEVICE void modify_vector(void* address, const uint32_t* words) {
+  if constexpr (sizeof(Float) == 4) {
+    CUPOLA_PTX_SCOPE(CUPOLA_PTX_VECTOR, "red.relaxed", ".add.v4.f32")
+  } else if constexpr (Op == op::add) {
+    CUPOLA_PTX_HALVES(".add")
+  } else if constexpr (Op == op::min) {
+    CUPOLA_PTX_HALVES(".min")
+  } else {
+    CUPOLA_PTX_HALVES(".max")
+  }
 }
 
 /// Adds two words that each hold two 16-bit floats.

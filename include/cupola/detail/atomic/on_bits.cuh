@@ -9,21 +9,21 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// A user's function of values as a function of bits.
+/// Calls a user's function of values on bits.
 ///
 /// nvcc instantiates this for the host's calls too, so its check that `function` exists on the
 /// device has to be off. It would then drop a call to a host function from a kernel without a word.
 /// But there such a function's address is null, which gives it away.
-template <class T, class Function>
+template <class T, class Function, class Result = T>
 struct on_bits {
   Function& function;
 
   CUPOLA_CALLS_USER_CODE
-  CUPOLA_HOST_DEVICE bits_t<T> operator()(bits_t<T> old) const {
+  CUPOLA_HOST_DEVICE bits_t<Result> operator()(bits_t<T> old) const {
 #if CUPOLA_SM && defined(__NVCC__) && !defined(__CUDACC_DEBUG__)
     if (is_missing<Function>(0)) cupola_fetch_update_needs_a_device_function();
 #endif
-    return detail::to_bits(static_cast<T>(function(detail::from_bits<T>(old))));
+    return detail::to_bits(static_cast<Result>(function(detail::from_bits<T>(old))));
   }
 
  private:
@@ -53,6 +53,18 @@ struct on_bits {
   template <class F>
   static CUPOLA_HOST_DEVICE bool is_missing(...) {
     return false;
+  }
+};
+
+/// The same, where `wanted` holds.
+template <class T, class Wanted, class Function>
+struct on_bits_if {
+  on_bits<T, Wanted, bool> wanted;
+  on_bits<T, Function> function;
+
+  CUPOLA_HOST_DEVICE bool wants(bits_t<T> old) const { return wanted(old) != 0; }
+  CUPOLA_HOST_DEVICE bits_t<T> operator()(bits_t<T> old) const {
+    return wants(old) ? function(old) : old;
   }
 };
 

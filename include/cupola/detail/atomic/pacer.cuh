@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cupola/detail/atomic/instructions.cuh>
+#include <cupola/detail/tuning.hpp>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
@@ -13,23 +14,26 @@ namespace detail {
 /// alone, they slow everybody down a hundredfold. But the queues also tell how large the crowd
 /// is. So a warp times its swaps, and stays away for a multiple of the time that they queued.
 /// Where nothing queues it never waits, however often it fails.
-///
-/// The constants come from a search over contention levels on Hopper, and the optimum is broad.
-template <bool Settles>
 class pacer {
  public:
+  CUPOLA_DEVICE explicit pacer(uint32_t gain) : gain_(gain) {}
+
   CUPOLA_DEVICE void start_round() { started_ = ptx::cycles(); }
 
   /// Returns whether it waited, which makes what the round saw stale.
   CUPOLA_DEVICE bool end_round(int tried, int failed) {
     const uint32_t now = ptx::cycles();
+    const uint32_t trip = (::min)(now - started_, swap_tuning::longest_wait);
+    shortest_ = (::min)(shortest_, trip);
     if (2 * failed <= tried) {
-      window_ /= 16;  // getting through: the crowd has thinned
+      window_ /= swap_tuning::relief;  // getting through: the crowd has thinned
     } else {
-      const uint32_t queued = clamp(now - started_, idle_trip, longest) - idle_trip;
-      window_ = clamp(window_ - window_ / 4 + gain * queued, 0, longest);
+      const uint32_t idle = (::max)(swap_tuning::idle_trip, shortest_ * swap_tuning::learning / 16);
+      const uint32_t queued = (::max)(trip, idle) - idle;
+      window_ = (::min)(window_ - window_ * swap_tuning::decay / 16 + gain_ * queued,
+                        swap_tuning::longest_wait);
     }
-    if (window_ < idle_trip) return false;
+    if (window_ < swap_tuning::idle_trip) return false;
 
     // A random time in the upper half of the window, so that warps do not come back together.
     // One long sleep would make them, and is many times slower.
@@ -39,16 +43,9 @@ class pacer {
   }
 
  private:
-  static constexpr uint32_t idle_trip = 600;    // cycles for an atomic to an idle L2 and back
-  static constexpr uint32_t longest = 600'000;  // any more, and the last warps idle at the end
-  // Cycles away for each cycle in a queue. A crowd of updates that settle thins out by itself.
-  static constexpr uint32_t gain = Settles ? 1 : 10;
-
-  static CUPOLA_DEVICE uint32_t clamp(uint32_t x, uint32_t low, uint32_t high) {
-    return x < low ? low : x > high ? high : x;
-  }
-
+  uint32_t gain_;
   uint32_t started_ = 0;
+  uint32_t shortest_ = ~0U;
   uint32_t window_ = 0;
 };
 

@@ -9,19 +9,6 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-// Two guesses at how the lanes of a warp lie, both far cheaper than matching.
-
-/// Whether the lanes that are here seem to have the same `value`: they agree on a bit of its hash.
-CUPOLA_DEVICE bool seem_alike(uint32_t value) {
-  return __uni_sync(__activemask(), static_cast<int>(value * 0x9e3779b1U >> 31)) != 0;
-}
-
-/// How far `address` is from that of the lane at `distance`, a power of two. If that lane is not
-/// active the answer is arbitrary, which can only spoil a guess.
-CUPOLA_DEVICE uint32_t gap_to_lane(unsigned active, uint32_t address, int distance) {
-  return __usad(address, __shfl_xor_sync(active, address, distance), 0);
-}
-
 /// The active lanes of a warp, grouped by the word they name. A group's updates take effect in
 /// lane order, and its last lane leads. All the lanes that built it call each member together.
 class peers {
@@ -34,9 +21,7 @@ class peers {
       : active_(active) {
     // A match takes time for each distinct value, and upper halves seldom differ: two 32-bit
     // matches cost half as much as one of 64 bits.
-    const auto address = !wanted      ? 1
-                         : all_shared ? ptx::low_half(word)
-                                      : reinterpret_cast<uintptr_t>(word);
+    const uintptr_t address = wanted ? reinterpret_cast<uintptr_t>(word) : 1;
     unsigned matching = __match_any_sync(active, static_cast<uint32_t>(address));
     if (!all_shared) matching &= __match_any_sync(active, static_cast<uint32_t>(address >> 32));
     group_ = wanted ? matching : this_lane();
@@ -73,7 +58,9 @@ class peers {
   /// Each step doubles the stretch that a lane has covered.
   template <class T, class Join>
   CUPOLA_DEVICE T scan(T value, Join join) const {
+#ifdef V_SCAN
     if (group_ == whole_warp) return detail::scan_warp(value, join);  // the same, without the votes
+#endif
     for (int next = highest_bit(earlier_); vote(next >= 0) != 0;) {
       const int source = next >= 0 ? next : last_;
       const T before = detail::shuffle(active_, value, source);

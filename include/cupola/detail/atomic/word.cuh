@@ -45,10 +45,20 @@ CUPOLA_DEVICE bool is_safe_from_flushing(uint32_t operand) {
 
 template <thread_scope Scope, bool Fetches>
 CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
-  if (ptx::is_shared(word) || is_safe_from_flushing(operand)) {
-    return ptx::modify<op::add, float, Scope, Fetches>(word, operand);
+  const unsigned lanes = active_lanes();
+  const place<uint32_t> at(word);
+  swapper<Scope, idle::never, uint32_t, applying<op::add, float>> tiny{at, {operand}, 0, false};
+  if (ptx::is_local(word)) {
+    tiny.seen = detail::update_on_stack(word, tiny.update);
+  } else if (ptx::is_shared(word) || is_safe_from_flushing(operand)) {
+    tiny.seen = ptx::modify<op::add, float, Scope, Fetches>(word, operand);
+  } else if (float_format<float>::magnitude(operand) == 0) {
+    // Adding a zero changes no number but -0, which becomes that zero.
+    tiny.seen = ptx::compare_swap<Scope>(word, float_format<float>::sign, operand);
+  } else {
+    tiny.is_pending = true;
   }
-  return detail::settling_loop<Scope>(word, applying<op::add, float>{operand});
+  return detail::finish_swaps(lanes, tiny);
 }
 
 /// Pairs have their instructions in global memory alone. In another block's shared memory, ptxas
@@ -56,15 +66,17 @@ CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
 template <class Packed, thread_scope Scope, bool Fetches, class Word>
 CUPOLA_DEVICE Word add_packed(Word* word, Word operand) {
   using element = element_t<Packed>;
-  if constexpr (sizeof(element) == 2 && ptx::adds_natively<element>) {
-    if (ptx::is_global(word)) return ptx::modify<op::add, element, Scope, Fetches>(word, operand);
-  } else if constexpr (sizeof(element) == 4 && ptx::adds_float_pairs) {
-    if (ptx::is_global(word) && is_safe_from_flushing(static_cast<uint32_t>(operand)) &&
-        is_safe_from_flushing(static_cast<uint32_t>(operand >> 32))) {
-      return ptx::add_float_pair<Scope, Fetches>(word, operand);
+  return detail::converged([=] {
+    if constexpr (sizeof(element) == 2 && ptx::adds_natively<element>) {
+      if (ptx::is_global(word)) return ptx::modify<op::add, element, Scope, Fetches>(word, operand);
+    } else if constexpr (sizeof(element) == 4 && ptx::has_vectors) {
+      if (ptx::is_global(word) && is_safe_from_flushing(static_cast<uint32_t>(operand)) &&
+          is_safe_from_flushing(static_cast<uint32_t>(operand >> 32))) {
+        return ptx::add_float_pair<Scope, Fetches>(word, operand);
+      }
     }
-  }
-  return detail::swap_loop<Scope>(word, applying<op::add, Packed>{operand});
+    return detail::update_by_swaps<Scope>(word, applying<op::add, Packed>{operand});
+  });
 }
 
 template <op Op, class Number>
@@ -108,11 +120,11 @@ CUPOLA_DEVICE Word emulate_word(Word* word, Word operand) {
   } else if constexpr (is_float<Number> && Op == op::add) {
     return detail::add_float<Scope, Fetches>(word, operand);
   } else if constexpr (selects_as_integer<Op, Number>) {
+    if (ptx::is_local(word)) return detail::update_on_stack(word, applying<Op, Number>{operand});
     return detail::select_float<Op, Number, Scope>(word, operand);
-  } else if constexpr (is_selection<Op>) {
-    return detail::settling_loop<Scope>(word, applying<Op, Number>{operand});
   } else {
-    return detail::swap_loop<Scope>(word, applying<Op, Number>{operand});
+    constexpr idle when = is_selection<Op> ? idle::after_swap : idle::never;
+    return detail::update_by_swaps<Scope, when>(word, applying<Op, Number>{operand});
   }
 }
 

@@ -1,0 +1,130 @@
+#pragma once
+#ifndef V_NAMED
+#define V_NAMED false
+#endif
+
+// The later stages of the swap loop, in which lanes that want the same word swap as one.
+//
+// All the `lanes` that entered the loop take part, since each round needs them for its votes. A
+// warp barrier on either side of a swap puts each lane's own fences around the swap that is made
+// for it.
+
+#include <cupola/detail/atomic/converged.cuh>
+#include <cupola/detail/atomic/pacer.cuh>
+#include <cupola/detail/atomic/peers.cuh>
+#include <cupola/detail/atomic/swap.cuh>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+/// An update composes if `a.then(b)` does both, and `Update{}` does nothing.
+template <class Update, class = void>
+inline constexpr bool composes = false;
+template <class Update>
+inline constexpr bool composes<Update, decltype(void(&Update::then))> = true;
+
+/// Consecutive lanes often have consecutive slots. Their changes do not overlap, so the first lane
+/// of a word can gather them and swap once, without any matching.
+template <class Swapper>
+CUPOLA_DEVICE void swap_side_by_side(Swapper& mine) {
+  const unsigned pending = __ballot_sync(whole_warp, mine.is_pending);
+  const int lane = lane_id();
+  const uintptr_t word = reinterpret_cast<uintptr_t>(mine.at.word);
+  const uintptr_t object = word + mine.at.shift / 8;
+  const uintptr_t before = __shfl_up_sync(whole_warp, object, 1);
+  const unsigned followers =
+      __ballot_sync(whole_warp, word <= before && before < object) & pending & pending << 1;
+  if (3 * __popc(followers) <= __popc(pending)) return;
+
+  const int leader = highest_bit(~followers & (lanes_below() | this_lane()));
+  const uint32_t expected = __shfl_sync(whole_warp, mine.seen, leader);
+  uint32_t changes = mine.is_pending ? mine.update(expected) ^ expected : 0;
+  const unsigned following = followers >> lane >> 1;
+  const uint32_t of_next = __shfl_down_sync(whole_warp, changes, 1);
+  if ((following & 1) != 0) changes |= of_next;
+  const uint32_t of_next_two = __shfl_down_sync(whole_warp, changes, 2);
+  if ((following & 3) == 3) changes |= of_next_two;
+
+  __syncwarp();
+  if (mine.is_pending && lane == leader)
+    mine.seen =
+        ptx::compare_swap<Swapper::scope, V_NAMED>(mine.at.word, expected, expected ^ changes);
+  __syncwarp();
+  mine.seen = __shfl_sync(whole_warp, mine.seen, leader);
+  mine.is_pending = mine.is_pending && mine.seen != expected && mine.has_work(mine.seen);
+}
+
+/// Returns a function that takes a value of the word, and gives what the earlier peers make of it.
+template <class Word, class Update>
+CUPOLA_DEVICE auto earlier_updates(const peers& group, const Update& update) {
+  if constexpr (composes<Update>) {
+    const Update up_to_mine = group.scan(update, [](Update a, Update b) { return a.then(b); });
+    return group.from_previous(up_to_mine, Update{});
+  } else {
+    return [&](Word first) { return group.relay(group.from_leader(first), update); };
+  }
+}
+
+/// One swap for each word that the warp wants, retried at the pacer's rate until all are done.
+template <class Swapper>
+CUPOLA_DEVICE void swap_merged(unsigned lanes, Swapper& mine) {
+  using word_type = typename Swapper::word_type;
+  word_type* const word = mine.at.word;
+  const bool all_shared = __all_sync(lanes, ptx::is_shared(word)) != 0;
+  const peers group(lanes, word, mine.is_pending, all_shared);
+  const auto at_my_turn = detail::earlier_updates<word_type>(group, mine.update);
+  pacer pace(Swapper::may_be_idle ? swap_tuning::gain_if_often_idle : swap_tuning::gain);
+
+  group.barrier();
+  word_type old;
+  for (unsigned leaders = group.vote(group.leads());;) {
+    old = at_my_turn(mine.seen);
+    const word_type desired = mine.update(old);
+    pace.start_round();
+    bool again = (leaders & this_lane()) != 0 &&
+                 detail::swap_fails<Swapper::scope, V_NAMED>(word, mine.seen, desired);
+    if constexpr (Swapper::may_be_idle) {
+      const word_type found = group.from_leader(mine.seen);
+      if (group.all(!mine.has_work(found))) {
+        old = found;
+        again = false;
+      }
+    }
+    const unsigned failed = group.vote(again);
+    if (failed == 0) break;
+    // Shared memory has no queue to relieve.
+    if (!all_shared && pace.end_round(__popc(leaders), __popc(failed)) && again)
+      mine.seen = ptx::load<Swapper::scope, V_NAMED>(word);
+    leaders = failed;
+  }
+  group.barrier();
+  // Composed updates start from each lane's own value, and only the leader's was right.
+  mine.seen = composes<decltype(mine.update)> ? at_my_turn(group.from_leader(mine.seen)) : old;
+}
+
+/// Finishes the lanes that are pending, and gathers all. Returns the word that the update replaced.
+template <class Swapper>
+CUPOLA_DEVICE auto swap_contended(unsigned lanes, Swapper mine) {
+  if constexpr (Swapper::is_narrow) {
+    if (lanes == whole_warp) {
+      detail::swap_side_by_side(mine);
+      if (!is_apart_or(lanes, mine.is_pending)) return mine.seen;
+    }
+  }
+  detail::swap_merged(lanes, mine);
+  rejoin(lanes);
+  return mine.seen;
+}
+
+/// One copy of that serves all the calls in a kernel. Passed apart, the members cost the callers
+/// less.
+template <class Swapper, class Word, class Update>
+CUPOLA_DEVICE_NOINLINE Word call_swap_contended(unsigned lanes, Word* word, uint32_t shift,
+                                                Update update, Word seen, unsigned is_pending) {
+  return detail::swap_contended(lanes, Swapper{{word, shift}, update, seen, is_pending != 0});
+}
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

@@ -1,0 +1,80 @@
+#pragma once
+
+// One lane's part in a compare-and-swap loop.
+//
+// An update is a function from a word to a word, which changes only the lane's own object.
+
+#include <cupola/detail/atomic/on_bits.cuh>
+#include <cupola/detail/atomic/place.cuh>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+/// When an update that has nothing to change is done.
+enum class idle {
+  never,
+  /// After a failed swap. `atom.cas` writes back what it finds, so that swap was the
+  /// read-modify-write that min and max owe.
+  after_swap,
+  after_load,
+};
+
+/// Tries to turn `seen` into `desired`, and leaves what it found in `seen`.
+template <thread_scope Scope, bool Named = true, class Word>
+CUPOLA_DEVICE bool swap_fails(Word* word, Word& seen, Word desired) {
+  const Word expected = seen;
+  seen = ptx::compare_swap<Scope, Named>(word, expected, desired);
+  return !(seen == expected);
+}
+
+/// A function of an object's bits as an update of its word.
+template <class Bits, class Function>
+struct in_place {
+  place<Bits> at;
+  Function function;
+
+  CUPOLA_DEVICE word_t<Bits> operator()(word_t<Bits> word) const {
+    return at.write(word, function(at.read(word)));
+  }
+};
+
+template <class Update>
+inline constexpr bool is_users = false;
+template <class Bits, class T, class Wanted, class Function>
+inline constexpr bool is_users<in_place<Bits, on_bits_if<T, Wanted, Function>>> = true;
+template <class Bits, class T, class Function>
+inline constexpr bool is_users<in_place<Bits, on_bits<T, Function>>> = true;
+
+template <thread_scope Scope, idle Idle, class Bits, class Update>
+struct swapper {
+  using word_type = word_t<Bits>;
+  static constexpr thread_scope scope = Scope;
+  static constexpr bool is_narrow = sizeof(Bits) < 4;
+  static constexpr bool may_be_idle = Idle != idle::never;
+
+  place<Bits> at;
+  Update update;
+  /// A recent value of the word, and at the end the one that the update replaced.
+  word_type seen;
+  bool is_pending;
+
+  CUPOLA_DEVICE bool has_work(word_type word) const {
+    if constexpr (!may_be_idle) {
+      return true;
+    } else if constexpr (is_users<Update>) {
+      return update.function.wants(at.read(word));
+    } else {
+      return !(update(word) == word);
+    }
+  }
+
+  /// Swaps once, for this lane alone.
+  CUPOLA_DEVICE void try_alone() {
+    is_pending = detail::swap_fails<Scope>(at.word, seen, update(seen)) && has_work(seen);
+  }
+};
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

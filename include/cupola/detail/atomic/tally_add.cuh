@@ -1,0 +1,127 @@
+#pragma once
+
+// How a tally adds to one element. Only the final sums count, so narrow elements can use native
+// adds on their word, and lanes may add up their amounts in any order.
+
+#include <cupola/detail/atomic/carry.hpp>
+#include <cupola/detail/atomic/device.cuh>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+template <class Number, thread_scope Scope>
+class tally_adder {
+  using bits = bits_t<Number>;
+  using backend = device_atomic<Scope, bits>;
+  static constexpr bool narrow = sizeof(Number) < 4;
+
+ public:
+  /// Whether `add_to_word` can serve a word of such elements, and where.
+  static constexpr bool has_word_add = narrow && (!is_float<Number> || ptx::adds_natively<Number>);
+  static CUPOLA_DEVICE bool suits_word_add(const void* address) {
+    return is_float<Number> ? ptx::is_global(address) : !ptx::is_local(address);
+  }
+
+  /// An element `is_inner` if its word lies wholly inside the view.
+  static CUPOLA_DEVICE void add(bits* element, bits amount, bool is_inner) {
+    const bool by_word = has_word_add && is_inner && suits_word_add(element);
+    if constexpr (has_word_add) {  // the usual case, in which no lane loops
+      if (__all_sync(__activemask(), by_word)) return add_through_word(element, amount);
+    }
+    if constexpr (narrow && !is_float<Number>) {
+      add_at_edge(element, amount, by_word);
+    } else {
+      add_either_way(element, amount, by_word);
+    }
+  }
+
+  /// Adds an amount to each slot of a word that lies wholly inside the view. Its slots may see a
+  /// carry for a moment, or have the payload of a NaN rewritten.
+  static CUPOLA_DEVICE void add_to_word(uint32_t* word, uint32_t owed) {
+    if constexpr (is_float<Number>) {
+      ptx::modify<op::add, Number, Scope, false>(word, owed);
+    } else {
+#pragma unroll
+      for (cuda::std::size_t step = 0; step < 4 / sizeof(Number); ++step) {
+        const uint32_t addend = detail::addend_for<bits>(owed);
+        owed = detail::still_owed<bits>(ptx::modify<op::add, uint32_t, Scope>(word, addend), owed);
+        if (owed == 0) break;
+      }
+    }
+  }
+
+ private:
+  /// Few lanes come here, so one copy serves a kernel.
+  static CUPOLA_DEVICE_NOINLINE void add_at_edge(bits* element, bits amount, bool by_word) {
+    add_either_way(element, amount, by_word);
+  }
+
+  static CUPOLA_DEVICE void add_either_way(bits* element, bits amount, bool by_word) {
+    detail::converged<narrow || !is_native<op::add, Number>>([&] {
+      if constexpr (has_word_add) {
+        if (by_word) return add_through_word(element, amount);
+      }
+      add_through_element(element, amount);
+    });
+  }
+
+  /// Sends `amount`, or if it `merges`, first joins it with those of the lanes at the same address.
+  template <class Amount, class Join, class Send>
+  static CUPOLA_DEVICE void deliver(bool merges, const void* address, Amount amount, Join join,
+                                    Send send) {
+    unsigned active = 0;
+    bool sends = true;
+    if (merges) {
+      active = active_lanes();
+      const peers group(active, address);
+      amount = group.scan(amount, join);
+      sends = group.leads();
+    }
+    if (sends) send(amount);
+    if (merges) __syncwarp(active);  // a lane's later fence covers the add that was made for it
+  }
+
+  static CUPOLA_DEVICE void add_through_element(bits* element, bits amount) {
+    // Shared memory works through collisions faster than a warp can find them, unless a whole
+    // warp swaps on one 16-bit float. Narrow integers merge in the swap loop.
+    bool merges = false;
+    if (!ptx::is_local(element) && (narrow ? is_float<Number> : !ptx::is_shared(element))) {
+      const bool meets_neighbour = crowding(element).gap == 0;
+      merges = __any_sync(__activemask(), meets_neighbour) != 0;
+    }
+    deliver(
+        merges, element, amount,
+        [](bits a, bits b) { return detail::apply<op::add, Number>(a, b); },
+        [=](bits sum) {
+          backend::template modify<op::add, Number, false>(element, sum,
+                                                           cuda::memory_order_relaxed);
+        });
+  }
+
+  static CUPOLA_DEVICE void add_through_word(bits* element, bits amount) {
+    const place<bits> at(element);
+    // Adding -0 changes no float, and adding +0 would change -0.
+    const uint32_t amounts = at.write(is_float<Number> ? slot_signs<bits> : 0, amount);
+    if (ptx::is_shared(element)) return add_to_word(at.word, amounts);
+
+    // Narrow bins crowd into few words, so any but consecutive ones are worth a search for peers.
+    const bool is_apart = crowding(element).gap != sizeof(Number);
+    deliver(
+        __any_sync(__activemask(), is_apart) != 0, at.word, amounts,
+        [](uint32_t a, uint32_t b) { return add_words(a, b); },
+        [=](uint32_t sums) { add_to_word(at.word, sums); });
+  }
+
+  static CUPOLA_DEVICE uint32_t add_words(uint32_t a, uint32_t b) {
+    if constexpr (is_float<Number>) {
+      return ptx::add_pairs<Number>(a, b);
+    } else {
+      return detail::add_slots<bits>(a, b);
+    }
+  }
+};
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola

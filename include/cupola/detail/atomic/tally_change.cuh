@@ -1,0 +1,75 @@
+#pragma once
+
+// A tally's other operations. Between two barriers they move an element one way only, so whatever
+// would not change an earlier value of it would not change the present one. A read from the SM's
+// cache is therefore enough to skip them, and after a while it skips nearly all.
+
+#include <cupola/detail/atomic/device.cuh>
+
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+/// An add that stops at the ends of the integer's range.
+template <class Integer>
+struct saturating_addition {
+  using bits = bits_t<Integer>;
+  static constexpr auto sign = static_cast<bits>(bits{1} << (8 * sizeof(bits) - 1));
+
+  bits amount;
+
+  CUPOLA_DEVICE bits operator()(bits old) const {
+    const auto sum = static_cast<bits>(old + amount);
+    if constexpr (cuda::std::is_signed<Integer>::value) {
+      const bool overflows = ((sum ^ old) & (sum ^ amount) & sign) != 0;
+      return !overflows ? sum : amount >= sign ? sign : static_cast<bits>(sign - 1);
+    } else {
+      return sum >= old ? sum : static_cast<bits>(~bits{0});
+    }
+  }
+};
+
+/// Swaps an update in, unless it would not change the cached word.
+template <thread_scope Scope, class Bits, class Update>
+CUPOLA_DEVICE void swap_unless_idle(Bits* element, place<Bits> at, Update update) {
+  swapper<device_atomic<Scope, Bits>::word_scope, idle::after_load, Bits, Update> mine{
+      at, update, detail::load_cached(at.word), false};
+  mine.is_pending = mine.has_work(mine.seen);
+  if (__any_sync(__activemask(), mine.is_pending) != 0)
+    detail::swap_from_read(crowding(element), mine);
+}
+
+/// Min, max and or.
+template <op Op, class Number, thread_scope Scope, class Bits>
+CUPOLA_DEVICE void change_unless_idle(Bits* element, Bits operand) {
+  const place<Bits> at(element);
+  if constexpr (sizeof(Bits) < 4 && is_selection<Op>) {
+    detail::swap_unless_idle<Scope>(element, at, detail::update_for<Op, Number>(at, operand));
+  } else if (const Bits old = detail::load_cached(element);
+             detail::apply<Op, Number>(old, operand) != old) {
+    device_atomic<Scope, Bits>::template modify<Op, Number, false>(element, operand,
+                                                                   cuda::memory_order_relaxed);
+  }
+}
+
+template <class Integer, thread_scope Scope, class Bits>
+CUPOLA_DEVICE void add_saturating(Bits* element, Bits amount) {
+  using backend = device_atomic<Scope, Bits>;
+  constexpr memory_order relaxed = cuda::memory_order_relaxed;
+  const place<Bits> at(element);
+  const in_place<Bits, saturating_addition<Integer>> update{at, {amount}};
+  if constexpr (cuda::std::is_signed<Integer>::value) {  // which moves both ways
+    detail::swap_loop<backend::word_scope, idle::after_load>(crowding(element), at, update);
+  } else if constexpr (sizeof(Bits) < 4) {
+    detail::swap_unless_idle<Scope>(element, at, update);
+  } else {
+    // Whoever wraps the sum puts the greatest value back, and any add after that wraps it again.
+    const Bits old = backend::template modify<op::add, Integer, true>(element, amount, relaxed);
+    if (old + amount < old)
+      backend::template modify<op::bit_or, Integer, false>(element, ~Bits{0}, relaxed);
+  }
+}
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
