@@ -72,14 +72,9 @@ class batch_reducer {
   CUPOLA_INLINE void reduce_short(const uneven_batch batch) const {
     const auto values = detail::advanced(column_.values, batch.first);
     auto& op = column_.op;
-    if constexpr (std::is_pointer_v<decltype(values)>) {
-      // Unless the groups are tiny, the steps below jump too far for the CPU's prefetcher.
-      constexpr std::size_t line = (63 + sizeof *values) / sizeof *values;
-      const std::size_t last = batch[batch.count];
-      if (last - batch[0] > 4 * batch.count) {
-        for (std::size_t i = batch[0]; i < last; i += line) CUPOLA_PREFETCH_TO_READ(values + i);
-      }
-    }
+    // Unless the groups are tiny, the steps below jump too far for the CPU's prefetcher.
+    const range items{batch[0], batch[batch.count]};
+    if (items.size() > 4 * batch.count) cpu::prefetch(values, items);
     sum_type sums[uneven_batch::capacity];
     cpu::without_branches(
         batch,

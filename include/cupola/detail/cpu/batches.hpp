@@ -82,6 +82,16 @@ inline constexpr bool has_fixed_length = false;
 template <std::size_t Length>
 inline constexpr bool has_fixed_length<fixed_batch<Length>> = true;
 
+/// Asks the first-level cache for values that will soon be read, if their addresses are known.
+template <class Values>
+CUPOLA_INLINE void prefetch([[maybe_unused]] const Values& values, [[maybe_unused]] range items) {
+  if constexpr (std::is_pointer_v<Values>) {
+    constexpr std::size_t line = (63 + sizeof *values) / sizeof *values;
+    CUPOLA_UNROLL(4)
+    for (std::size_t i = items.first; i < items.last; i += line) __builtin_prefetch(values + i);
+  }
+}
+
 /// Whether it is cheap to keep a partial sum for each group of a batch.
 template <class Sum>
 inline constexpr bool is_light = std::is_trivially_default_constructible_v<Sum> &&

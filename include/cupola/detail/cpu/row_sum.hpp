@@ -8,7 +8,9 @@
 #include <cupola/detail/cpu/chunks.hpp>
 #include <cupola/detail/cpu/fold.hpp>
 
+#include <algorithm>
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -22,13 +24,13 @@ class row_sum {
   using sum_type = typename Column::sum_type;
 
  public:
-  void add(Column& column, range items, std::size_t /*limit*/) {
+  void add(Column& column, range items, std::size_t limit) {
     if (column.shape.width == 0 || items.size() == 0) return;
-    if (!has_values_) start(column, items.first++);
+    if (!has_values_) start(column, items.first++, limit);
     if (takes_several_rows(column)) {
-      for (; items.size() >= 4; items.first += 4) add_rows<4>(column, items.first);
+      for (; items.size() >= 4; items.first += 4) add_rows<4>(column, items.first, limit);
     }
-    for (; items.size() != 0; ++items.first) add_rows<1>(column, items.first);
+    for (; items.size() != 0; ++items.first) add_rows<1>(column, items.first, limit);
   }
 
   void add(Column& column, row_sum&& next) {
@@ -60,6 +62,7 @@ class row_sum {
     for (std::size_t i = 0; i < batch.count; ++i) {
       const range items{batch.first + batch[i], batch.first + batch[i + 1]};
       if (is_number<sum_type> && items.size() - 1 < short_rows) {
+        prefetch_after(column, items, limit);
         cpu::with_fixed_length<is_number<sum_type> ? 4 : 0>(
             even_batch<>{items.first, 1, items.size()}, [&](auto rows) {
               if constexpr (has_fixed_length<decltype(rows)>)
@@ -89,11 +92,24 @@ class row_sum {
                             static_cast<std::ptrdiff_t>(item) * column.shape.values_stride);
   }
 
-  /// Several rows at a time save loading and storing the sums. But the CPU's prefetcher loses track
-  /// of several places in one page, unless they are within a few lines of each other.
-  static bool takes_several_rows(const Column& column) {
+  /// The CPU's prefetcher loses track of several places in one page, unless they are within a few
+  /// lines of each other.
+  static bool needs_prefetch(const Column& column) {
     const std::size_t bytes = width_of(column) * sizeof(typename Column::value_type);
-    return bytes <= 128 || bytes >= 4096;
+    return bytes > 128 && bytes < 4096;
+  }
+
+  /// Several rows at a time save loading and storing the sums, if they arrive in time.
+  static bool takes_several_rows(const Column& column) {
+    return std::is_pointer_v<typename Column::values_type> || !needs_prefetch(column);
+  }
+
+  /// Asks for the rows that come two passes of four after `items`.
+  CUPOLA_INLINE static void prefetch_after(const Column& column, range items, std::size_t limit) {
+    if (!needs_prefetch(column)) return;
+    for (std::size_t item = items.first + 8; item < (std::min)(items.last + 8, limit); ++item) {
+      cpu::prefetch(row_of(column, item), {0, width_of(column)});
+    }
   }
 
   /// Writes a group of a few rows in one pass, which keeps no sums.
@@ -120,7 +136,8 @@ class row_sum {
     }
   }
 
-  void start(const Column& column, std::size_t item) {
+  void start(const Column& column, std::size_t item, std::size_t limit) {
+    prefetch_after(column, {item, item + 1}, limit);
     const auto row = row_of(column, item);
     const std::size_t width = width_of(column);
     // A sum may have no default constructor, so new cells start as copies of the first.
@@ -132,7 +149,8 @@ class row_sum {
   }
 
   template <std::ptrdiff_t Rows>
-  CUPOLA_INLINE void add_rows(Column& column, std::size_t item) {
+  CUPOLA_INLINE void add_rows(Column& column, std::size_t item, std::size_t limit) {
+    prefetch_after(column, {item, item + Rows}, limit);
     const auto row = row_of(column, item);
     const std::ptrdiff_t width = column.shape.width;
     const std::ptrdiff_t stride = column.shape.values_stride;
