@@ -4,6 +4,7 @@
 
 #include <cupola/detail/cpu/batches.hpp>
 #include <cupola/detail/cpu/chunks.hpp>
+#include <cupola/detail/cpu/fold.hpp>
 #include <cupola/detail/cpu/heads.hpp>
 #include <cupola/detail/cpu/lanes.hpp>
 
@@ -168,6 +169,7 @@ class chunk_runs {
         heads = cpu::find_heads_at_edge(keys, {at, at + size}, items_.last, job_.groups.equal);
       } else {
         const keys_type first = detail::advanced(keys, at);
+        if ((heads & (heads - 1)) != 0) prefetch_values({at, at + block_size});
         const bool skips = heads == 0 && surely_continues(first);
         heads = skips ? 0 : cpu::find_heads(first, job_.groups.equal);
       }
@@ -175,6 +177,17 @@ class chunk_runs {
       occupied |= std::uint64_t{heads != 0} << block;
     }
     part.occupied = occupied;
+  }
+
+  /// Without lanes, short runs are summed out of order, which the CPU's prefetcher cannot follow.
+  /// Asking for their values here hides the wait behind the comparisons of keys.
+  CUPOLA_INLINE void prefetch_values(range items) const {
+    detail::for_each(job_.columns, [items](const auto& column) {
+      using of = std::decay_t<decltype(column)>;
+      constexpr bool has_lanes =
+          adds_in_lanes<typename of::sum_type, typename of::values_type, typename of::op_type>;
+      if (!of::has_rows && !has_lanes) cpu::prefetch(column.values, items);
+    });
   }
 
   /// A quick test for a block without heads, where there is one. For `memcmp` the C library picks
