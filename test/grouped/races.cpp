@@ -95,6 +95,17 @@ TEST_CASE("segments have no race in rows or in bits, whether their offsets are g
   CHECK_THROWS_AS(call(), std::invalid_argument);
 }
 
+TEST_CASE("strips of wide rows have no race in their sums or their keys") {
+  constexpr std::size_t width = 10'001;
+  const std::vector<int> keys = {1, 1, 2, 3, 3, 3, 3, 3, 3, 4, 5, 5, 5, 5, 5, 6};
+  const auto values = small_values<int>(keys.size() * width, 1);
+  std::vector<int> unique(6);
+  std::vector<int> sums(unique.size() * width);
+  cupola::reduce_by_key(cupola::par, keys.begin(), keys.end(), cupola::rows(values.begin(), width),
+                        unique.begin(), cupola::rows(sums.begin(), width));
+  CHECK((sums == plain_reduce<int>(bounds_of(keys), values, std::plus<>{}, {}, width)));
+}
+
 TEST_CASE("tables have no race, whether each thread has its own or they share one") {
   for (const std::size_t bins : {50U, 100'000U}) {
     const auto indices = draw_indices<int>(300'000, bins, spread::zipf, 1);

@@ -101,6 +101,32 @@ TEST_CASE("par gives the bits of seq on any number of threads") {
   }
 }
 
+TEST_CASE("a few wide rows are shared among threads, and keep the bits of seq") {
+  constexpr std::size_t width = 3001;
+  std::vector<int> keys(150, 7);
+  std::iota(keys.begin(), keys.begin() + 20, 0);
+  bounds offsets = bounds_of(keys);
+  const std::vector<float> values = noise(keys.size() * width);
+  const auto in = cupola::rows(values.data(), width);
+  const auto results = [&](auto where) {
+    std::vector<int> unique(keys.size());
+    std::vector<float> out(width * (offsets.size() - 1));
+    const auto rows_out = cupola::rows(out.data(), width);
+    const auto ends =
+        cupola::reduce_by_key(where, keys.begin(), keys.end(), in, unique.begin(), rows_out);
+    CHECK(std::vector<int>(unique.begin(), ends.first) == first_keys(keys));
+    cupola::segmented_reduce(where, offsets.begin(), offsets.end(), in, in + 150, rows_out,
+                             cupola::from_output);
+    return out;
+  };
+  const std::vector<float> expected = results(cupola::seq);
+  for (const int threads : {2, 5, 16}) {
+    CHECK(same_bits(on_threads(threads, [&] { return results(cupola::par); }), expected));
+  }
+  std::swap(offsets[3], offsets[9]);
+  CHECK_THROWS_AS(on_threads(16, [&] { return results(cupola::par); }), std::invalid_argument);
+}
+
 TEST_CASE("a costly operator on few items gets a second thread") {
   for_each_algorithm(30'000, [](const auto& call) {
     const auto caller = std::this_thread::get_id();

@@ -6,7 +6,9 @@
 #include <cupola/detail/cpu/output.hpp>
 #include <cupola/detail/cpu/row_sum.hpp>
 #include <cupola/detail/cpu/scalar_sum.hpp>
+#include <cupola/detail/cpu/seq.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <type_traits>
 #include <utility>
@@ -116,6 +118,39 @@ class chunk_sums<tuple<Column...>, Shared> {
   std::size_t first_group_ = 0;
   bool ends_a_group_ = false;
 };
+
+/// Narrows a column of rows to a strip: the same `elements` of each row.
+template <class Column>
+void narrow_to_strip(Column& column, range elements) {
+  column.values = detail::advanced(column.values, elements.first);
+  column.out = detail::advanced(column.out, elements.first);
+  column.shape.width = static_cast<std::ptrdiff_t>(elements.size());
+}
+
+/// Runs a reduction of `columns`. A few wide rows make too few chunks for all the threads, so there
+/// each thread takes a strip instead. `whole.strip(elements)` keeps the chunks, and so the bits.
+template <class Where, class Reducer, class Column, class... Others>
+auto run_by_chunks_or_strips(Reducer whole, const tuple<Column, Others...>& columns) {
+  if constexpr (Column::has_rows && sizeof...(Others) == 0 && !writes_to_proxy<Column>) {
+    const auto width = static_cast<std::size_t>(detail::get<0>(columns).shape.width);
+    const std::size_t bytes = whole.chunks().input_bytes();
+    // A strip should take 1 KiB of a row at a stretch, and repay the cost of handing it out. It is
+    // still slower than a chunk of its size, so it must keep twice as many threads busy.
+    const std::size_t most = (std::min)({width, width * sizeof(typename Column::value_type) / 1024,
+                                         bytes / (64 * 1024)});
+    const std::size_t strips = most < 2 ? 0 : (std::min)(most, driver<Where>::threads());
+    if (strips != 0 && strips >= 2 * whole.chunks().count()) {
+      decltype(whole.finish()) result{};
+      driver<Where>::for_each(strips, bytes, [&](std::size_t i) {
+        const auto same =
+            driver<seq_t>::run(whole.strip({width * i / strips, width * (i + 1) / strips}));
+        if (i == 0) result = same;
+      });
+      return result;
+    }
+  }
+  return driver<Where>::run(std::move(whole));
+}
 
 }  // namespace detail::cpu
 }  // namespace CUPOLA_ABI

@@ -5,7 +5,6 @@
 #include <cupola/detail/common/jobs.hpp>
 #include <cupola/detail/cpu/reduction.hpp>
 #include <cupola/detail/cpu/runs.hpp>
-#include <cupola/detail/cpu/seq.hpp>
 
 #include <cstddef>
 #include <utility>
@@ -40,6 +39,13 @@ class run_reducer {
       : job_(job), chunks_(job.groups.size, sizeof(key_type), job.columns) {}
 
   const chunking& chunks() const { return chunks_; }
+
+  run_reducer strip(range elements) const {
+    run_reducer part = *this;
+    cpu::narrow_to_strip(detail::get<0>(part.job_.columns), elements);
+    part.writes_keys_ = elements.first == 0;
+    return part;
+  }
 
   void run_next(std::size_t chunk) {
     chunk_runs<Job> runs(job_, chunks_[chunk]);
@@ -77,16 +83,17 @@ class run_reducer {
   /// `prefix` is the number of runs that begin before the chunk. There is one copy of this code,
   /// since a compiler might fuse an operator's multiplies and adds differently in another.
   template <bool Shared>
-  CUPOLA_NOINLINE static aggregate<Shared> reduce(Job& job, chunk_runs<Job>& runs,
-                                                  std::size_t prefix) {
+  CUPOLA_NOINLINE aggregate<Shared> reduce(Job& job, chunk_runs<Job>& runs,
+                                           std::size_t prefix) const {
     const std::size_t limit = job.groups.size;
     aggregate<Shared> part;
     auto keys = key_column(job);
     const auto copy_keys = [&](const auto batch) {
       const auto first = detail::advanced(keys.values, batch.first);
       const auto write = part.keys.writer(keys, prefix + part.runs);
+      const std::size_t count = writes_keys_ ? batch.count : 0;
       CUPOLA_UNROLL(4)
-      for (std::size_t i = 0; i < batch.count; ++i) {
+      for (std::size_t i = 0; i < count; ++i) {
         write(i, static_cast<const key_type&>(*detail::advanced(first, batch[i])));
       }
       part.runs += batch.count;
@@ -103,13 +110,14 @@ class run_reducer {
 
   Job job_;
   chunking chunks_;
+  bool writes_keys_ = true;  ///< of several strips, only the first does
   std::size_t runs_ = 0;
   carry<columns_type> carry_;
 };
 
 template <class Where, class... Parts>
 std::size_t run(Where /*where*/, const run_reduction<Parts...>& job) {
-  return driver<Where>::run(run_reducer(job));
+  return cpu::run_by_chunks_or_strips<Where>(run_reducer(job), job.columns);
 }
 
 }  // namespace detail::cpu

@@ -7,7 +7,6 @@
 
 #include <cupola/detail/common/jobs.hpp>
 #include <cupola/detail/cpu/reduction.hpp>
-#include <cupola/detail/cpu/seq.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -40,6 +39,12 @@ class segment_reducer {
         chunks_(is_valid_ ? items_.size() + job.groups.count : 0, 1, job.columns) {}
 
   const chunking& chunks() const { return chunks_; }
+
+  segment_reducer strip(range elements) const {
+    segment_reducer part = *this;
+    cpu::narrow_to_strip(detail::get<0>(part.job_.columns), elements);
+    return part;
+  }
 
   void run_next(std::size_t chunk) {
     auto part = reduce<false>(job_.columns, chunk);
@@ -165,7 +170,7 @@ class segment_reducer {
 
 template <class Where, class... Parts>
 bool run(Where /*where*/, const segment_reduction<Parts...>& job) {
-  return driver<Where>::run(segment_reducer(job));
+  return cpu::run_by_chunks_or_strips<Where>(segment_reducer(job), job.columns);
 }
 
 }  // namespace detail::cpu
