@@ -344,6 +344,29 @@ TEST_CASE("par holds back few results for an output of proxies, which one thread
   CHECK(tracked::peak - before < 8 * 1024);
 }
 
+TEST_CASE("columns that share a pass get the bits that each gets alone") {
+  for_many_segments(30'000, [](const bounds& groups, std::uint64_t seed) {
+    std::vector<float> values = noise(groups.back());
+    for (std::size_t i = seed % 5000; i < values.size(); i += 5000) values[i] = NAN;
+    const std::vector<float> terms = noise(groups.back());
+    const auto reduce = [&](auto in, auto out, auto init, auto op) {
+      cupola::segmented_reduce(cupola::seq, groups.begin(), groups.end(), in,
+                               in + static_cast<std::ptrdiff_t>(groups.back()), out, init, op);
+    };
+    const std::size_t count = groups.size() - 1;
+    std::vector<float> alone(3 * count);
+    reduce(terms.data(), alone.data(), 0.1F, std::plus<>{});
+    reduce(values.data(), alone.data() + count, INFINITY, cupola::minimum{});
+    reduce(values.data(), alone.data() + 2 * count, -INFINITY, cupola::maximum{});
+    std::vector<float> shared(3 * count);
+    reduce(cupola::columns(terms.data(), values.data(), values.data()),
+           cupola::columns(shared.data(), shared.data() + count, shared.data() + 2 * count),
+           cupola::columns(0.1F, INFINITY, -INFINITY),
+           cupola::columns(std::plus<>{}, cupola::minimum{}, cupola::maximum{}));
+    REQUIRE(same_bits(shared, alone));
+  });
+}
+
 TEST_CASE("rows keep few partial sums, however many rows there are") {
   constexpr std::size_t width = 500;
   const std::vector<int> keys(20'000);

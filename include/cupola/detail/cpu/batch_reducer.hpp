@@ -12,6 +12,24 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
+/// Lanes already do a group of up to their width without a branch, but they waste the rest.
+inline bool suits_pieces(const uneven_batch& batch, bool has_lanes) {
+  return (!has_lanes || batch.is_dense() || batch.has_many_up_to(2)) && batch.is_mostly_short();
+}
+
+/// Writes the results of one or more columns, given their `piece_sums`. Finding the pieces costs
+/// more than summing them, so the columns share that.
+template <class... Sums>
+CUPOLA_INLINE void reduce_by_pieces(const uneven_batch batch, Sums&&... each) {
+  cpu::without_branches(
+      batch, [&](std::size_t i, std::size_t item) { (each.start(i, item), ...); },
+      [&](std::size_t i, std::size_t first, auto size) { (each.step(i, first, size), ...); },
+      [&](std::size_t i, std::size_t first, std::size_t last) {
+        (each.rest(i, {first, last}), ...);
+      });
+  (each.finish(batch), ...);
+}
+
 /// Writes the results of a batch, in the way that suits the lengths of its groups.
 template <class Column, class Output>
 class batch_reducer {
@@ -34,9 +52,9 @@ class batch_reducer {
 
   CUPOLA_NOINLINE void reduce(const uneven_batch& batch) const {
     if constexpr (is_light<sum_type> && !Column::counts) {
-      // Lanes already do a group of up to their width without a branch, but they waste the rest.
-      const bool suits_lanes = has_lanes && !batch.is_dense() && !batch.has_many_up_to(2);
-      if (!suits_lanes && batch.is_mostly_short()) return reduce_short(batch);
+      if (cpu::suits_pieces(batch, has_lanes)) {
+        return cpu::reduce_by_pieces(batch, sums_for(batch));
+      }
     }
     reduce_each(batch);
   }
@@ -61,6 +79,46 @@ class batch_reducer {
     }
   }
 
+  /// The sum so far of each group of a batch.
+  class piece_sums {
+   public:
+    CUPOLA_INLINE piece_sums(const batch_reducer& reducer, const uneven_batch& batch)
+        : reducer_(reducer),
+          values_(detail::advanced(reducer.column_.values, batch.first)),
+          op_(reducer.column_.op),
+          readable_(reducer.limit_ - batch.first) {
+      // Unless the groups are tiny, the steps jump too far for the CPU's prefetcher.
+      const range items{batch[0], batch[batch.count]};
+      if (items.size() > 4 * batch.count) cpu::prefetch(values_, items);
+    }
+
+    CUPOLA_INLINE void start(std::size_t i, std::size_t item) {
+      sums_[i] = cpu::sum_at<sum_type>(values_, item);
+    }
+
+    CUPOLA_INLINE void step(std::size_t i, std::size_t first, std::size_t size) {
+      cpu::extend(sums_[i], op_,
+                  cpu::fold_in_order<sum_type>(detail::advanced(values_, first), size, op_));
+    }
+
+    CUPOLA_INLINE void rest(std::size_t i, range items) {
+      cpu::extend(sums_[i], op_,
+                  cpu::fold<sum_type>(detail::advanced(values_, items.first), items.size(),
+                                      readable_ - items.first, op_));
+    }
+
+    CUPOLA_INLINE void finish(const uneven_batch& batch) { reducer_.write_all(batch, sums_); }
+
+   private:
+    const batch_reducer& reducer_;
+    typename Column::values_type values_;
+    typename Column::op_type& op_;
+    std::size_t readable_;
+    sum_type sums_[uneven_batch::capacity];
+  };
+
+  CUPOLA_INLINE piece_sums sums_for(const uneven_batch& batch) const { return {*this, batch}; }
+
  private:
   static constexpr bool has_lanes =
       is_plain_selection<typename Column::op_type> ||
@@ -69,26 +127,7 @@ class batch_reducer {
   /// An algorithm whose groups may be empty has a result for them.
   static constexpr bool may_be_empty = Column::has_init || Column::reads_output;
 
-  CUPOLA_INLINE void reduce_short(const uneven_batch batch) const {
-    const auto values = detail::advanced(column_.values, batch.first);
-    auto& op = column_.op;
-    // Unless the groups are tiny, the steps below jump too far for the CPU's prefetcher.
-    const range items{batch[0], batch[batch.count]};
-    if (items.size() > 4 * batch.count) cpu::prefetch(values, items);
-    sum_type sums[uneven_batch::capacity];
-    cpu::without_branches(
-        batch,
-        [&](std::size_t i, std::size_t item) { sums[i] = cpu::sum_at<sum_type>(values, item); },
-        [&](std::size_t i, std::size_t first, auto size) {
-          cpu::extend(sums[i], op,
-                      cpu::fold_in_order<sum_type>(detail::advanced(values, first), size, op));
-        },
-        [&](std::size_t i, std::size_t first, std::size_t last) {
-          cpu::extend(sums[i], op,
-                      cpu::fold<sum_type>(detail::advanced(values, first), last - first,
-                                          limit_ - batch.first - first, op));
-        });
-
+  CUPOLA_INLINE void write_all(const uneven_batch& batch, sum_type* sums) const {
     const auto write = out_.writer(column_, first_group_);
     if (may_be_empty && batch.has_empty) {
       group_numbers rooms[2];

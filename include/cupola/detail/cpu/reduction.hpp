@@ -74,6 +74,10 @@ class chunk_sums<tuple<Column...>, Shared> {
   template <class Batch>
   void reduce(columns_type& columns, std::size_t group, const Batch& batch, std::size_t limit) {
     const void* ordinary = nullptr;
+    if constexpr (can_fuse && std::is_same_v<Batch, uneven_batch>) {
+      if (fuse(std::index_sequence_for<Column...>{}, columns, group, batch, limit, ordinary))
+        return;
+    }
     for_each_part(columns, [&](auto& column, auto& part) {
       part.tail.reduce(column, part.out, group, batch, limit, ordinary);
     });
@@ -108,6 +112,29 @@ class chunk_sums<tuple<Column...>, Shared> {
     partial_sum<Of> tail;  ///< and of the group that is open
     output<Of, Shared> out;
   };
+
+  /// The limit on the sums' size is for the stack.
+  static constexpr bool can_fuse =
+      sizeof...(Column) > 1 &&
+      ((!Column::has_rows && is_light<typename Column::sum_type>) && ...) &&
+      (sizeof(typename Column::sum_type) + ...) <= 32;
+
+  /// Does all the columns in one pass, and returns true, if each would go by pieces by itself.
+  template <std::size_t... Index>
+  CUPOLA_NOINLINE bool fuse(std::index_sequence<Index...> /*indices*/, columns_type& columns,
+                            std::size_t group, const uneven_batch& batch, std::size_t limit,
+                            const void*& ordinary) {
+    const auto reduce_all = [&](auto&&... plain) {
+      cpu::reduce_by_pieces(
+          batch,
+          batch_reducer(plain, detail::get<Index>(parts_).out, group, limit).sums_for(batch)...);
+    };
+    const bool fuses =
+        cpu::suits_pieces(batch, true) &&
+        (cpu::allows_plain_form(detail::get<Index>(columns), batch, ordinary) && ...);
+    if (fuses) reduce_all(cpu::in_plain_form(detail::get<Index>(columns))...);
+    return fuses;
+  }
 
   template <class Visit>
   void for_each_part(columns_type& columns, Visit visit) {

@@ -21,6 +21,37 @@ column<Sum, Values, Out, Other, Init> with_op(const column<Sum, Values, Out, Op,
   return {from.values, from.out, op, from.init, {}};
 }
 
+template <class Column>
+inline constexpr bool has_plain_form =
+    selects_in_lanes<typename Column::sum_type, typename Column::values_type,
+                     typename Column::op_type> &&
+    !Column::reads_output;
+
+/// The column, with a plain comparison for `minimum` or `maximum` if it `has_plain_form`.
+template <class Column>
+decltype(auto) in_plain_form(Column& column) {
+  if constexpr (has_plain_form<Column>) {
+    return cpu::with_op(column, plain_form<typename Column::op_type>{});
+  } else {
+    return (column);
+  }
+}
+
+/// Whether `in_plain_form` gives the right results for a batch. `ordinary` names values in which an
+/// earlier column found the batch to be ordinary.
+template <class Column, class Batch>
+bool allows_plain_form([[maybe_unused]] const Column& column, [[maybe_unused]] const Batch& batch,
+                       [[maybe_unused]] const void*& ordinary) {
+  if constexpr (has_plain_form<Column>) {
+    if (ordinary != column.values &&
+        !cpu::are_ordinary(column.values + batch.first + batch[0], batch[batch.count] - batch[0]))
+      return false;
+    ordinary = column.values;
+    if constexpr (Column::has_init) return cpu::are_ordinary(&column.init, 1);
+  }
+  return true;
+}
+
 /// The sum so far of one group, which may have no values yet.
 template <class Column>
 class scalar_sum {
@@ -50,25 +81,15 @@ class scalar_sum {
   }
 
   /// Writes the results of whole groups, from `group` on. Items up to `limit` may be read.
-  /// `ordinary` names values in which an earlier column found the batch to be ordinary.
   template <class Output, class Batch>
   static void reduce(Column& column, Output& out, std::size_t group, const Batch& batch,
-                     std::size_t limit, [[maybe_unused]] const void*& ordinary) {
-    using op_type = typename Column::op_type;
-    if constexpr (selects_in_lanes<sum_type, typename Column::values_type, op_type> &&
-                  !Column::reads_output) {
-      bool is_ordinary =
-          ordinary == column.values ||
-          cpu::are_ordinary(column.values + batch.first + batch[0], batch[batch.count] - batch[0]);
-      if (is_ordinary) ordinary = column.values;
-      if constexpr (Column::has_init)
-        is_ordinary = is_ordinary && cpu::are_ordinary(&column.init, 1);
-      if (!is_ordinary) return batch_reducer(column, out, group, limit).reduce_each(batch);
-      auto plain = cpu::with_op(column, plain_form<op_type>{});
-      batch_reducer(plain, out, group, limit).reduce(batch);
-    } else {
-      batch_reducer(column, out, group, limit).reduce(batch);
+                     std::size_t limit, const void*& ordinary) {
+    if constexpr (has_plain_form<Column>) {
+      if (!cpu::allows_plain_form(column, batch, ordinary))
+        return batch_reducer(column, out, group, limit).reduce_each(batch);
     }
+    auto&& plain = cpu::in_plain_form(column);
+    batch_reducer(plain, out, group, limit).reduce(batch);
   }
 
   static std::size_t heap_bytes() { return 0; }
