@@ -1,6 +1,12 @@
-add_suite(atomic_host SOURCES host.cpp LINK toolkit_headers SANITIZE thread)
+add_suite(atomic_host SOURCES host.cpp interface.cpp LINK toolkit_headers SANITIZE thread)
 add_suite(atomic LINK with_cuda
-  SOURCES device.cu serial.cu ordering.cu packed.cu progress.cu tally.cu carry.cpp)
+  SOURCES device.cu serial.cu ordering.cu owner.cu packed.cu progress.cu tally.cu carry.cpp)
+
+# C++20 adds the comparison with std::atomic_ref.
+add_library(atomic_interface_20 OBJECT interface.cpp)
+target_link_libraries(atomic_interface_20 PRIVATE cupola::cupola toolkit_headers)
+target_include_directories(atomic_interface_20 PRIVATE ..)
+set_target_properties(atomic_interface_20 PROPERTIES CXX_STANDARD 20)
 
 add_library(atomic_flags OBJECT flags.cu)
 target_link_libraries(atomic_flags PRIVATE with_cuda)

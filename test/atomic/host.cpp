@@ -4,13 +4,15 @@
 #include "atomic/history.hpp"
 #include "support/process.hpp"
 
-#include <cupola/atomic_ref.hpp>
+#include <cupola/atomic.hpp>
 
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <sys/mman.h>
 
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
@@ -91,6 +93,111 @@ TEST_CASE("a thousand milliseconds make a second") {
   CHECK(total == std::chrono::seconds(1));
 }
 
+TEMPLATE_TEST_CASE("++ and -- change a float by one", "", __half, __nv_bfloat16, float, double) {
+  const auto number = [](TestType v) { return static_cast<float>(v); };
+  auto object = static_cast<TestType>(0.5F);
+  const atomic_ref ref(object);
+  CHECK(number(++ref) == 1.5F);
+  CHECK(number(ref++) == 1.5F);
+  CHECK(number(--ref) == 1.5F);
+  CHECK(number(ref--) == 1.5F);
+  CHECK(number(--ref) == -0.5F);
+}
+
+TEST_CASE("++ needs no constructor of another library's float") {
+  cupola::atomic<foreign::declared> half(foreign::declared{0});
+  cupola::atomic<foreign::limited<8>> bfloat(foreign::limited<8>{0});
+  CHECK((++half).bits == 0x3c00);
+  CHECK((--bfloat).bits == 0xbf80);
+}
+
+TEST_CASE("a reference converts to one of a similar type") {
+  int target = 0;
+  int* pointer = nullptr;
+  const atomic_ref<int*> writer(pointer);
+  const atomic_ref<const int* const> reader = writer;
+  writer = &target;
+  CHECK(reader.load() == &target);
+}
+
+TEST_CASE("fetch_update_if hands out each ticket once, and stops at the limit") {
+  constexpr int limit = 30'000;
+  cupola::atomic<std::int16_t> next{0};
+  std::vector<cupola::atomic<int>> taken(limit + 1);
+  on_threads(4, [&](std::size_t) {
+    for (int i = 0; i < 10'000; ++i) {
+      const auto ticket =
+          next.fetch_update_if([](int n) { return n < limit; }, [](int n) { return n + 1; });
+      ++taken.at(static_cast<std::size_t>(ticket));
+    }
+  });
+  CHECK(next == limit);
+  CHECK(std::count(taken.begin(), taken.end(), 1) == limit);
+  CHECK(taken.back() == 10'000);
+}
+
+const support::scenario read_only("read-only", [](const std::string& wanted) {
+  void* const page = mmap(nullptr, sizeof(int), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return 0;
+  const atomic_ref ref(*static_cast<int*>(page));
+  return 7 + ref.fetch_update_if([&](int) { return wanted == "yes"; }, [](int v) { return v; },
+                                 cuda::memory_order_acq_rel);
+});
+
+TEST_CASE("an update that is not wanted works on read-only memory, unlike one that is") {
+  CHECK(read_only.run("no").status == 7);
+  CHECK(read_only.run("yes").status != 7);
+}
+
+TEMPLATE_TEST_CASE("atomic and the free functions follow plain arithmetic", "", std::int8_t,
+                   std::uint16_t, int, std::uint64_t) {
+  using T = TestType;
+  std::mt19937_64 random(2);
+  T plain = 0;
+  T objects[3] = {1, 0, 2};
+  cupola::atomic<T> owners[3] = {1, {}, 2};
+  T* const object = &objects[1];
+  cupola::atomic<T>& owner = owners[1];
+  const auto next = [&] { return static_cast<T>(random()); };
+  const auto wide = [](T v) { return static_cast<std::uint64_t>(v); };
+  const auto step = [&](T from_function, T from_owner, auto result) {
+    REQUIRE(from_function == plain);
+    REQUIRE(from_owner == plain);
+    plain = static_cast<T>(result);
+  };
+  for (int turn = 0; turn < 100; ++turn) {
+    T v = next();
+    step(cupola::atomic_exchange(object, v), owner.exchange(v), v);
+    v = next();
+    step(cupola::atomic_add(object, v), owner.fetch_add(v), wide(plain) + wide(v));
+    v = next();
+    step(cupola::atomic_min(object, v), owner.fetch_min(v), std::min(plain, v));
+    step(cupola::atomic_sub(object, v), owner.fetch_sub(v), wide(plain) - wide(v));
+    step(cupola::atomic_max(object, v), owner.fetch_max(v), std::max(plain, v));
+    v = next();
+    step(cupola::atomic_or(object, v), owner.fetch_or(v), plain | v);
+    step(cupola::atomic_xor(object, v), owner.fetch_xor(v), plain ^ v);
+    v = next();
+    step(cupola::atomic_and(object, v), owner.fetch_and(v), plain & v);
+    const T guess = turn % 2 == 0 ? plain : next();
+    T seen = guess;
+    REQUIRE(owner.compare_exchange_strong(seen, v) == (guess == plain));
+    step(cupola::atomic_cas(object, guess, v), seen, guess == plain ? v : plain);
+  }
+  CHECK((objects[0] == 1 && objects[1] == plain && objects[2] == 2));
+  CHECK((owners[0] == 1 && owners[1] == plain && owners[2] == 2));
+}
+
+TEST_CASE("the address alone decides the type of a free function") {
+  volatile float sum = 1;
+  CHECK(cupola::atomic_add(&sum, 2) == 1.0F);
+  CHECK(cupola::atomic_cas(&sum, 3, 4) == 3.0F);
+  double row[4] = {};
+  double* cursor = row;
+  CHECK(cupola::atomic_add(&cursor, 3) == row);
+  CHECK(cupola::atomic_exchange(&cursor, nullptr) == row + 3);
+}
+
 struct colour {
   std::uint8_t parts[4];
   [[maybe_unused]] friend unsigned to_bits(const colour&) { return 0; }
@@ -134,6 +241,10 @@ const support::scenario message_passing("message passing", [](const std::string&
   std::uint8_t wrong = 7;
   if (how.find("load") == 0) ref.load(order);
   if (how.find("max") == 0) ref.fetch_max(0, order);
+  if (how.find("update") == 0) {
+    ref.fetch_update_if([](std::uint8_t) { return false; }, [](std::uint8_t v) { return v; },
+                        order);
+  }
   if (how.find("swap") == 0) {
     ref.compare_exchange_strong(wrong, 9, cuda::memory_order_relaxed, order);
   }
@@ -143,7 +254,8 @@ const support::scenario message_passing("message passing", [](const std::string&
 });
 
 TEST_CASE("acquiring orders a message, and ThreadSanitizer objects to the relaxed control") {
-  const std::string how = GENERATE("load", "max that changes nothing", "swap that fails");
+  const std::string how =
+      GENERATE("load", "max that changes nothing", "swap that fails", "update that is not wanted");
   CAPTURE(how);
   CHECK(message_passing.run(how).status == 0);
   CHECK_THAT(message_passing.run(how + " relaxed").output, ContainsSubstring("data race"));

@@ -12,13 +12,13 @@ struct host_only {
 
 __global__ void misuse([[maybe_unused]] void* memory) {
 #if defined(WIDE_BEFORE_HOPPER)  // compile for sm_90 or later
-  cupola::atomic_ref<wide>(*static_cast<wide*>(memory)).load();
+  cupola::atomic_ref<wide>(*static_cast<wide*>(memory)).exchange({});
 #elif defined(HOST_FUNCTION)            // fetch_update_needs_a_device_function
   cupola::atomic_ref<int>(*static_cast<int*>(memory)).fetch_update(host_only{});
 #elif defined(GENERIC_HOST_FUNCTION)    // fetch_update_needs_a_device_function
   cupola::atomic_ref<char>(*static_cast<char*>(memory)).fetch_update(std::negate<>{});
-#elif defined(ADD_TO_STRUCT_IN_KERNEL)  // arithmetic needs an integer
-  cupola::atomic_ref<short2>(*static_cast<short2*>(memory)).fetch_add({});
+#elif defined(ADD_TO_STRUCT_IN_KERNEL)  // needs_a_number
+  cupola::atomic_ref<short2>(*static_cast<short2*>(memory)).fetch_add(short2{});
 #elif defined(TALLY_OF_STRUCT)          // use a non-const integer
   cupola::tally<short2>(static_cast<short2*>(memory), 1).add(0, {});
 #elif defined(TALLY_OF_CONST)           // use a non-const integer

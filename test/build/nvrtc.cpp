@@ -6,9 +6,9 @@
 
 #include <string>
 
-TEST_CASE("atomic_ref and tally compile under NVRTC") {
+TEST_CASE("the atomics and tally compile under NVRTC") {
   const char* const source = R"(
-    #include <cupola/atomic_ref.hpp>
+    #include <cupola/atomic.hpp>
     #include <cupola/tally.cuh>
 
     extern "C" __global__ void kernel(unsigned char* bytes, __half* halves, float* floats, int size) {
@@ -16,6 +16,8 @@ TEST_CASE("atomic_ref and tally compile under NVRTC") {
       cupola::atomic_ref<unsigned char>(bytes[1]).fetch_update([](unsigned char v) { return v * 3; });
       cupola::atomic_ref<float>(floats[0]).fetch_max(1);
       cupola::atomic_ref<float2>(*reinterpret_cast<float2*>(floats)).fetch_add({1, floats[size]});
+      __shared__ cupola::atomic<float, cuda::thread_scope_block> total;
+      cupola::atomic_add(floats, ++total);
       cupola::tally<unsigned char>(bytes, size).add(threadIdx.x, 1);
       cupola::tally<__half>(halves, size).add(threadIdx.x, halves[size]);
     })";

@@ -2,7 +2,7 @@
 
 // A small user of every part that needs CUDA.
 
-#include <cupola/atomic_ref.hpp>
+#include <cupola/atomic.hpp>
 #include <cupola/event.hpp>
 #include <cupola/reduce_by_key.cuh>
 #include <cupola/tally.cuh>
@@ -16,6 +16,7 @@ struct workspace {
   __half half_total[2];
   __nv_bfloat16 bfloat_total[2];
   float greatest;
+  short least;
 };
 
 static __global__ void fill(workspace* w) {
@@ -23,6 +24,7 @@ static __global__ void fill(workspace* w) {
   cupola::tally<__nv_bfloat16>(w->bfloat_total, 2).add(0, __float2bfloat16(1));
   cupola::atomic_ref<__half>(w->half_total[0]).fetch_add(__float2half(1));
   cupola::atomic_ref<float>(w->greatest).fetch_max(static_cast<float>(threadIdx.x));
+  cupola::atomic_min(&w->least, -1);
 }
 
 /// Returns whether everything gave the right answer.
@@ -37,6 +39,6 @@ static bool use_the_gpu() {
   cupola::check(cudaMemcpy(&result, w, sizeof *w, cudaMemcpyDefault), "cudaMemcpy");
   cupola::check(cudaFree(w), "cudaFree");
   return time.count() > 0 && result.sums[0] == 160 && result.greatest == 159 &&
-         __half2float(result.half_total[0]) == 160 &&
+         result.least == -1 && __half2float(result.half_total[0]) == 160 &&
          __bfloat162float(result.bfloat_total[0]) == 160;
 }

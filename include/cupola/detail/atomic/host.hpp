@@ -12,9 +12,16 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
+struct any_host_atomic {
+  /// Enough of an address to tell its alignment.
+  static unsigned low_bits(const volatile void* address) {
+    return static_cast<unsigned>(reinterpret_cast<uintptr_t>(address));
+  }
+};
+
 // libcu++ gives its orders the values of the __ATOMIC_* constants.
 template <thread_scope, class Bits>
-struct host_atomic {
+struct host_atomic : any_host_atomic {
   static Bits load(const Bits* address, memory_order order) {
     return __atomic_load_n(address, static_cast<int>(order));
   }
@@ -24,11 +31,8 @@ struct host_atomic {
   }
 
   static Bits compare_swap(Bits* address, Bits expected, Bits desired, memory_order order) {
-    const int on_failure = order == cuda::memory_order_seq_cst ? __ATOMIC_SEQ_CST
-                           : detail::acquires(order)           ? __ATOMIC_ACQUIRE
-                                                               : __ATOMIC_RELAXED;
     __atomic_compare_exchange_n(address, &expected, desired, false, static_cast<int>(order),
-                                on_failure);
+                                static_cast<int>(without_release(order)));
     return expected;
   }
 
@@ -41,6 +45,19 @@ struct host_atomic {
       if (seen == old) return old;
       old = seen;
     }
+  }
+
+  /// `update`, but only a load once `wanted` rejects the value found.
+  template <class T, class Wanted, class Function>
+  static Bits update_if(Bits* address, Wanted& wanted, Function& function, memory_order order) {
+    Bits old = load(address, without_release(order));
+    while (static_cast<bool>(wanted(detail::from_bits<T>(old)))) {
+      const Bits desired = detail::to_bits(static_cast<T>(function(detail::from_bits<T>(old))));
+      const Bits seen = compare_swap(address, old, desired, order);
+      if (seen == old) break;
+      old = seen;
+    }
+    return old;
   }
 
   template <op Op, class Number, bool /* Fetches */>
@@ -72,6 +89,13 @@ struct host_atomic {
       std::this_thread::sleep_for(std::chrono::microseconds(100));
     }
   }
+
+ private:
+  /// What is left of an order when the operation turns out to write nothing.
+  static memory_order without_release(memory_order order) {
+    if (order == cuda::memory_order_seq_cst) return order;
+    return detail::acquires(order) ? cuda::memory_order_acquire : cuda::memory_order_relaxed;
+  }
 };
 
 // A static_assert would also fire for kernels, which the host pass of a CUDA compiler instantiates.
@@ -79,12 +103,16 @@ CUPOLA_ERROR_IF_CALLED("cupola::atomic_ref: use a 16-byte type in device code on
 bits128 no_host_atomics_of_16_bytes();
 
 template <thread_scope Scope>
-struct host_atomic<Scope, bits128> {
+struct host_atomic<Scope, bits128> : any_host_atomic {
   static bits128 load(...) { return no_host_atomics_of_16_bytes(); }
   static void store(...) { load(); }
   static bits128 compare_swap(...) { return load(); }
   template <class>
   static bits128 update(...) {
+    return load();
+  }
+  template <class>
+  static bits128 update_if(...) {
     return load();
   }
   template <op, class, bool>
