@@ -6,7 +6,7 @@
 #include "grouped/harness.hpp"
 #include "grouped/twins.hpp"
 
-#include <cupola/atomic_ref.hpp>
+#include <cupola/atomic.hpp>
 #include <cupola/scan_by_key.hpp>
 
 namespace grouped_test {
@@ -87,6 +87,13 @@ struct small_value {
   unsigned char amount;
 };
 
+struct is_odd {
+  template <class T>
+  CUPOLA_HOST_DEVICE bool operator()(T held) const {
+    return held.amount % 2 != 0;
+  }
+};
+
 struct doubling {
   template <class T>
   CUPOLA_HOST_DEVICE T operator()(T held) const {
@@ -109,6 +116,9 @@ CUPOLA_HOST_DEVICE void use_atomics(T& object) {
   expected = atomic.load();
   atomic.compare_exchange_strong(expected, T{5});
   atomic.fetch_update(user::doubling{});
+  atomic.fetch_update_if(user::is_odd{}, user::doubling{});
+  const cupola::atomic<T> owner(cupola::atomic_exchange(&object, T{7}));
+  cupola::atomic_cas(&object, T{7}, owner.load());
 }
 
 TEST_CASE("the host's atomics call no function of the user's namespace") {
