@@ -13,6 +13,7 @@
 #include <set>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -76,8 +77,12 @@ struct kernel {
   }
 };
 
+/// The lines of each kernel, with those of a function that it calls in the place of the call.
 std::vector<kernel> read_ptx(const std::string& name) {
   std::vector<kernel> kernels;
+  std::map<std::string, std::vector<std::string>> functions;
+  std::vector<std::string> preamble;
+  std::vector<std::string>* current = &preamble;
   std::ifstream file(CODE_DIR "/" + name);
   for (std::string line; std::getline(file >> std::ws, line);) {
     if (has(line, ".entry ")) {
@@ -87,8 +92,25 @@ std::vector<kernel> read_ptx(const std::string& name) {
       std::getline(title, next.operation, 'X');
       std::getline(title, next.order, 'X');
       std::getline(title, next.scope, '(');
+      current = &next.lines;
+    } else if (has(line, ".func ")) {
+      const std::size_t start = line.find("_Z");
+      current = &functions[line.substr(start, line.find('(', start) - start)];
     }
-    if (!kernels.empty()) kernels.back().lines.push_back(line);
+    current->push_back(line);
+  }
+  for (kernel& k : kernels) {
+    for (const std::string& line : std::exchange(k.lines, {})) {
+      const auto called = functions.find(line.substr(0, line.find(',')));
+      if (called == functions.end()) {
+        k.lines.push_back(line);
+        continue;
+      }
+      const std::string back = "$L_back_" + std::to_string(k.lines.size());
+      for (const std::string& inner : called->second)
+        k.lines.push_back(is_return(inner) ? "bra " + back + ";" : inner);
+      k.lines.push_back(back + ":");
+    }
   }
   REQUIRE(kernels.size() > 250);
   return kernels;

@@ -103,7 +103,7 @@
 
 // Asks the host's cache for memory that will soon be written, or only read.
 #define CUPOLA_PREFETCH(address) __builtin_prefetch(address, 1)
-#define CUPOLA_PREFETCH_TO_READ(address) __builtin_prefetch(address, 0, 2)
+#define CUPOLA_PREFETCH_TO_READ(address) __builtin_prefetch(address)
 
 // Overrule the host compiler's choice of what to inline.
 #if defined(__GNUC__)

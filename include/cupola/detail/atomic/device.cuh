@@ -103,6 +103,11 @@ struct device_atomic {
     }
   }
 
+  /// Enough of an address to tell its alignment.
+  static CUPOLA_DEVICE unsigned low_bits(const volatile void* address) {
+    return static_cast<unsigned>(reinterpret_cast<uintptr_t>(address));
+  }
+
   /// Passes the time between two polls: ever longer, up to a few trips to L2.
   static CUPOLA_DEVICE void pause(unsigned polls) { __nanosleep(polls < 32 ? 32 * polls : 1024); }
 
@@ -110,7 +115,7 @@ struct device_atomic {
   /// Begins every read-modify-write.
   static CUPOLA_DEVICE void release(memory_order order) {
     static_assert(sizeof(Bits) < 16 || CUPOLA_SM == 0 || CUPOLA_SM >= 90,
-                  "cupola::atomic_ref: before sm_90, a 16-byte type has only load and store");
+                  "cupola::atomic_ref: to modify a 16-byte type, compile for sm_90 or later");
     ptx::fence_before<Scope>(order);
   }
 

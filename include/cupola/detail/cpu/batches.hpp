@@ -88,7 +88,8 @@ CUPOLA_INLINE void prefetch([[maybe_unused]] const Values& values, [[maybe_unuse
   if constexpr (std::is_pointer_v<Values>) {
     constexpr std::size_t line = (63 + sizeof *values) / sizeof *values;
     CUPOLA_UNROLL(4)
-    for (std::size_t i = items.first; i < items.last; i += line) __builtin_prefetch(values + i);
+    for (std::size_t i = items.first; i < items.last; i += line)
+      CUPOLA_PREFETCH_TO_READ(values + i);
   }
 }
 
