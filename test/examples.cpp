@@ -91,6 +91,7 @@ TEST_CASE("the other examples print what they should") {
       {"time_kernel", "mean of 100: "},
       {"pipeline", "the sum of 0 to 8388607 is 35184367894528\n"},
       {"kmers", "GATTACAGATTC occurs 1000"},
+      {"distinct", "about 1.0 million distinct users in 10000000 visits\n"},
       {"embedding", "word 0: 256\nword 1: 0.25\nword 4: 0\n"},
       {"group_by",
        "shop 3: 30 items, at most 20 at once, priced 3 to 4\nshop 7: 600 items, at most 250 at "
@@ -110,6 +111,7 @@ TEST_CASE("the examples stay right at larger sizes, and at ones that fill no who
       {"pipeline", "83886081", "the sum of 0 to 83886080 is 3518437250826240\n"},
       {"sparse_product", "10000001", "y[0] = 10000001\n"},
       {"kmers", "40000000", "GATTACAGATTC occurs 10000"},
+      {"distinct", "100000001", "about 1.0 million distinct"},
       {"embedding", "16384", "word 0: 1024\n"},
       {"embedding", "163840", "word 0: 10240\nword 1: 1\n"}};
   for (const auto& [name, size, expected] : examples) {

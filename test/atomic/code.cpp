@@ -138,13 +138,13 @@ std::vector<std::string> instructions_for(const kernel& k) {
   }
   if (k.operation == "store_or") return {"global.or.b" + word + " ["};
   if (has(k.operation, "bit_")) return {"global." + k.operation.substr(4) + ".b" + word + " %"};
-  if (k.type == "f32" && k.operation == "add") return {"add.f32", "cas.b32", "global.b32"};
+  if (k.type == "f32" && k.operation == "add") return {"add.f32", "cas.b32", "ld.relaxed"};
   if (k.type == "f32") return {"max.s32", "min.u32", "or.b32", "cas.b32"};
   if (narrow && k.type != "f16" && (k.operation == "add" || k.operation == "sub")) {
-    return {"cas.b32", "global.b32", "add.u32"};
+    return {"cas.b32", "ld.relaxed", "add.u32"};
   }
-  if (k.type == "f16" && keeps_every_space) return {"cas.b32", "global.b32", "add.noftz.f16 "};
-  if (narrow) return {"cas.b32", "global.b32"};
+  if (k.type == "f16" && keeps_every_space) return {"cas.b32", "ld.relaxed", "add.noftz.f16 "};
+  if (narrow) return {"cas.b32", "ld.relaxed"};
   if (has(k.operation, "cas")) return {"cas.b" + word};
   if (k.operation == "exch") return {"exch.b" + word};
   return {(k.operation == "max" ? "max.u" : "add.u") + word};
@@ -181,6 +181,8 @@ TEST_CASE(
         narrow && k.scope == "block" && k.operation != "load" && k.operation != "store";
     for (const std::string& line : k.lines) {
       if (is_fence(line)) CHECK(has(line, scopes.at(k.scope)));
+      // A narrow compare-exchange takes its first guess from the SM's cache.
+      if (narrow && has(k.operation, "cas") && has(line, "ld.relaxed.cta")) continue;
       if (is_atomic(line)) CHECK(has(line, scopes.at(widens ? "device" : k.scope)));
     }
   });

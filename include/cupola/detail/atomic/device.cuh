@@ -103,11 +103,6 @@ struct device_atomic {
     }
   }
 
-  /// Enough of an address to tell its alignment.
-  static CUPOLA_DEVICE unsigned low_bits(const volatile void* address) {
-    return static_cast<unsigned>(reinterpret_cast<uintptr_t>(address));
-  }
-
   /// Passes the time between two polls: ever longer, up to a few trips to L2.
   static CUPOLA_DEVICE void pause(unsigned polls) { __nanosleep(polls < 32 ? 32 * polls : 1024); }
 
