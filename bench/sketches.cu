@@ -93,12 +93,13 @@ template <method Method>
 struct hyperloglog {
   byte* registers;
   unsigned size;
+  cupola::tally<byte> sketch{registers, size};
 
   __device__ void operator()(unsigned key) const {
     const unsigned index = __umulhi(hash(key), size);
     const auto rank = static_cast<byte>(__clz(static_cast<int>(hash(hash(key) + 1))) + 1);
     if constexpr (Method == method::tally) {
-      cupola::tally<byte>(registers, size).max(index, rank);
+      sketch.max(index, rank);
     } else if (Method == method::libcudacxx || registers[index] < rank) {
       cuda::atomic_ref<byte, cuda::thread_scope_device>(registers[index])
           .fetch_max(rank, cuda::memory_order_relaxed);

@@ -65,7 +65,11 @@ class tally {
   using value_type = T;
 
   __host__ __device__ tally(T* data, size_t size) noexcept : data_(data), size_(size) {
+#if CUPOLA_SM
+    const size_t address = detail::ptx::low_half(data);
+#else
     const auto address = reinterpret_cast<detail::uintptr_t>(data);
+#endif
     assert(address % sizeof(T) == 0 && "cupola::tally: the array is not aligned to its elements");
     inner_first_ = (0 - address) % 4 / sizeof(T);
     inner_size_ = size > inner_first_ ? (size - inner_first_) / per_word * per_word : 0;
@@ -111,14 +115,13 @@ class tally {
   /// with the same tally and cache.
   template <class Body>
   CUPOLA_DEVICE void with_cache(tally_cache_ref cache, Body&& body) const {
-    const detail::cached_tally<tally> cached(*this, cache.address_, cache.bytes_);
-    __syncthreads();  // the memory may have had another use
-    cached.clear();
-    __syncthreads();
-    body(cached);
-    __syncthreads();
-    cached.flush();
-    __syncthreads();
+    using whole = detail::cached_tally<tally, true>;
+    using hashed = detail::cached_tally<tally, false>;
+    if (whole::fits(size_, cache.bytes_)) {
+      whole(*this, cache.address_, cache.bytes_).gather(body);
+    } else {
+      hashed(*this, cache.address_, cache.bytes_).gather(body);
+    }
   }
 
  private:
@@ -145,7 +148,7 @@ class tally {
   template <op Op, size_t Count>
   CUPOLA_DEVICE void apply(size_t index, const T (&operands)[Count]) const {
     assert(index < size_ && Count <= size_ - index && "cupola::tally: index out of range");
-    detail::converged([&] {
+    detail::converged<sizeof(T) < 4 || is_float>([&] {
       if (apply_by_words<Op>(data_ + index, operands)) return;
       // The copy lets the operands stay in registers, unless a narrow type comes here.
       bits each[Count];

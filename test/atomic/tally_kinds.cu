@@ -76,6 +76,7 @@ __global__ void play(T* array, unsigned first, unsigned last, space where, kind 
   for (unsigned i = thread; i < array_size; i += threads) {
     if (data != array) array[i] = data[i];
   }
+  cluster::sync();  // a block's shared memory ends with it
 }
 
 template <class T>

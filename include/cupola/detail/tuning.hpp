@@ -43,21 +43,22 @@ CUPOLA_HOST_DEVICE constexpr tuning tuning_for(int sm) {
 /// The numbers of the swap loop, from a search over contention levels on Hopper. The optimum is
 /// broad.
 namespace swap_tuning {
-/// The swaps that a lane tries alone. One in shared memory is cheap, and one elsewhere loads L2.
-inline constexpr unsigned tries = 2;
-inline constexpr unsigned shared_tries = 8;
+/// With more failures than this in its first round alone, a warp merges its lanes.
+inline constexpr unsigned first_failures = 16;
+/// The swaps of such a round in shared memory, where one costs less than a vote.
+inline constexpr int shared_tries = 4;
 /// In shared memory, fewer lanes than this on one word are not worth merging at once.
 inline constexpr int crowded_lanes = 8;
 /// Addresses that are further apart than this, in bytes, are unlikely to stay in L2.
 inline constexpr unsigned cache_reach = 16 << 20;
 /// The cycles for an atomic to an idle L2 and back.
 inline constexpr unsigned idle_trip = 600;
-inline constexpr unsigned learning = 8;
+inline constexpr unsigned learning = 12;
 inline constexpr unsigned decay = 4;
-inline constexpr unsigned relief = 16;
+inline constexpr unsigned relief = 4;
 /// The cycles that a warp stays away for each cycle in a queue. A crowd of updates that are often
 /// idle, such as max, thins out by itself.
-inline constexpr unsigned gain = 10;
+inline constexpr unsigned gain = 16;
 inline constexpr unsigned gain_if_often_idle = 1;
 /// The longest wait, in cycles. Any more, and the last warps idle at the end.
 inline constexpr unsigned longest_wait = 600'000;

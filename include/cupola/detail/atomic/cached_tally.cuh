@@ -11,10 +11,10 @@ namespace detail {
 
 /// A tally whose adds gather in a block's shared memory.
 ///
-/// A table that fits has a cell for each element, in as many copies as there is room for, so that
+/// A table that `Fits` has a cell for each element, in as many copies as there is room for, so that
 /// lanes seldom meet. A larger one is hashed into pairs of cells. The first two elements to come
 /// keep a pair, which favours those that come often, and the others go straight to the tally.
-template <class Tally>
+template <class Tally, bool Fits>
 class cached_tally {
  public:
   using value_type = typename Tally::value_type;
@@ -24,8 +24,8 @@ class cached_tally {
   CUPOLA_DEVICE void add(cuda::std::size_t index, value_type amount) const noexcept {
     assert(index < size() && "cupola::tally: index out of range");
     const uint32_t cell =
-        copies_ != 0 ? static_cast<uint32_t>(index) * copies_ + my_copy_ : find_cell(index);
-    if (copies_ == 0 && cell == no_cell) return target_.add(index, amount);
+        Fits ? static_cast<uint32_t>(index) * copies_ + my_copy_ : find_cell(index);
+    if (!Fits && cell == no_cell) return target_.add(index, amount);
     ptx::modify<op::add, sum, block, false>(sums() + cell, widened(amount));
   }
 
@@ -52,11 +52,15 @@ class cached_tally {
   static constexpr uint32_t no_cell = ~0U;
   static constexpr uint32_t no_tag = ~0U;
 
+  static CUPOLA_DEVICE bool fits(cuda::std::size_t size, uint32_t bytes) {
+    return size != 0 && size <= bytes / sizeof(sum);
+  }
+
   /// `memory` is a multiple of 8, in the shared window.
   CUPOLA_DEVICE cached_tally(const Tally& target, uint32_t memory, uint32_t bytes)
       : target_(target), memory_(memory) {
-    const uint32_t room = bytes / sizeof(sum);
-    if (size() != 0 && size() <= room) {
+    if constexpr (Fits) {
+      const uint32_t room = bytes / sizeof(sum);
       copies_ =
           (::min)(1U << highest_bit(room / static_cast<uint32_t>(size())), unsigned{warp_size});
       my_copy_ = static_cast<uint32_t>(lane_id()) & (copies_ - 1);
@@ -64,6 +68,17 @@ class cached_tally {
     } else {
       cells_ = bytes / (2 * (sizeof(sum) + sizeof(no_tag))) * 2;
     }
+  }
+
+  template <class Body>
+  CUPOLA_DEVICE void gather(Body& body) const {
+    __syncthreads();  // the memory may have had another use
+    clear();
+    __syncthreads();
+    body(*this);
+    __syncthreads();
+    flush();
+    __syncthreads();
   }
 
   CUPOLA_DEVICE sum_bits* sums() const {
@@ -86,7 +101,7 @@ class cached_tally {
   CUPOLA_DEVICE void clear() const {
     share_out(cells_, [&](uint32_t cell) {
       sums()[cell] = nothing;
-      if (copies_ == 0) tags()[cell] = no_tag;
+      if constexpr (!Fits) tags()[cell] = no_tag;
     });
   }
 
@@ -107,13 +122,13 @@ class cached_tally {
 
   /// Adds what has gathered to the tally.
   CUPOLA_DEVICE void flush() const {
-    share_out(copies_ != 0 ? static_cast<uint32_t>(size()) : cells_, [&](uint32_t i) {
-      sum_bits total = copies_ != 0 ? nothing : sums()[i];
+    share_out(Fits ? static_cast<uint32_t>(size()) : cells_, [&](uint32_t i) {
+      sum_bits total = Fits ? nothing : sums()[i];
       // Neighbouring threads start at different copies, and so in different banks.
       for (uint32_t copy = 0; copy < copies_; ++copy)
         total =
             detail::apply<op::add, sum>(total, sums()[i * copies_ + ((i + copy) & (copies_ - 1))]);
-      if (total != nothing) pass_on(copies_ != 0 ? i : tags()[i], detail::from_bits<sum>(total));
+      if (total != nothing) pass_on(Fits ? i : tags()[i], detail::from_bits<sum>(total));
     });
   }
 

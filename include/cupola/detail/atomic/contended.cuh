@@ -1,7 +1,4 @@
 #pragma once
-#ifndef V_NAMED
-#define V_NAMED false
-#endif
 
 // The later stages of the swap loop, in which lanes that want the same word swap as one.
 //
@@ -49,7 +46,7 @@ CUPOLA_DEVICE void swap_side_by_side(Swapper& mine) {
   __syncwarp();
   if (mine.is_pending && lane == leader)
     mine.seen =
-        ptx::compare_swap<Swapper::scope, V_NAMED>(mine.at.word, expected, expected ^ changes);
+        ptx::compare_swap<Swapper::scope, false>(mine.at.word, expected, expected ^ changes);
   __syncwarp();
   mine.seen = __shfl_sync(whole_warp, mine.seen, leader);
   mine.is_pending = mine.is_pending && mine.seen != expected && mine.has_work(mine.seen);
@@ -83,7 +80,7 @@ CUPOLA_DEVICE void swap_merged(unsigned lanes, Swapper& mine) {
     const word_type desired = mine.update(old);
     pace.start_round();
     bool again = (leaders & this_lane()) != 0 &&
-                 detail::swap_fails<Swapper::scope, V_NAMED>(word, mine.seen, desired);
+                 detail::swap_fails<Swapper::scope, false>(word, mine.seen, desired);
     if constexpr (Swapper::may_be_idle) {
       const word_type found = group.from_leader(mine.seen);
       if (group.all(!mine.has_work(found))) {
@@ -95,7 +92,7 @@ CUPOLA_DEVICE void swap_merged(unsigned lanes, Swapper& mine) {
     if (failed == 0) break;
     // Shared memory has no queue to relieve.
     if (!all_shared && pace.end_round(__popc(leaders), __popc(failed)) && again)
-      mine.seen = ptx::load<Swapper::scope, V_NAMED>(word);
+      mine.seen = ptx::load<Swapper::scope, false>(word);
     leaders = failed;
   }
   group.barrier();
@@ -109,10 +106,15 @@ CUPOLA_DEVICE auto swap_contended(unsigned lanes, Swapper mine) {
   if constexpr (Swapper::is_narrow) {
     if (lanes == whole_warp) {
       detail::swap_side_by_side(mine);
-      if (!is_apart_or(lanes, mine.is_pending)) return mine.seen;
+      if (unfinished_lanes(lanes, mine.is_pending) == 0) return mine.seen;
     }
   }
-  detail::swap_merged(lanes, mine);
+#ifdef V_WHOLE
+  if (lanes == whole_warp)
+    detail::swap_merged(whole_warp, mine);
+  else
+#endif
+    detail::swap_merged(lanes, mine);
   rejoin(lanes);
   return mine.seen;
 }
@@ -122,7 +124,7 @@ CUPOLA_DEVICE auto swap_contended(unsigned lanes, Swapper mine) {
 template <class Swapper, class Word, class Update>
 CUPOLA_DEVICE_NOINLINE Word call_swap_contended(unsigned lanes, Word* word, uint32_t shift,
                                                 Update update, Word seen, unsigned is_pending) {
-  return detail::swap_contended(lanes, Swapper{{word, shift}, update, seen, is_pending != 0});
+  return detail::swap_contended(lanes, Swapper{{word, shift}, update, seen, is_pending});
 }
 
 }  // namespace detail

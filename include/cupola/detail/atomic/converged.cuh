@@ -12,12 +12,12 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// Whether `condition` holds for a lane that is here, or such a lane misses one of its `group`, an
-/// earlier result of `active_lanes()`. All who are here get one answer, since the end of a
-/// divergent branch could part them again.
-CUPOLA_DEVICE bool is_apart_or(unsigned group, bool condition) {
+/// Of the lanes that are here, those that are pending, or miss one of their `group`, an earlier
+/// result of `active_lanes()`. All get one answer, since the end of a divergent branch could part
+/// them again.
+CUPOLA_DEVICE unsigned unfinished_lanes(unsigned group, unsigned is_pending = 0) {
   const unsigned here = __activemask();
-  return __any_sync(here, (static_cast<unsigned>(condition) | (group & ~here)) != 0) != 0;
+  return __ballot_sync(here, (is_pending | (group & ~here)) != 0);
 }
 
 /// Returns once the lanes of `group` run together again.
@@ -30,7 +30,7 @@ CUPOLA_DEVICE bool is_apart_or(unsigned group, bool condition) {
 /// because groups can stay entangled for long: 32 rounds still left a few apart.
 CUPOLA_DEVICE void rejoin(unsigned group) {
   constexpr int most_rounds = CUPOLA_DEVICE_DEBUG ? 1 : 1 << 16;
-  for (int round = 1; is_apart_or(group, false); ++round) {
+  for (int round = 1; unfinished_lanes(group) != 0; ++round) {
     __syncwarp(group);
     group = round < most_rounds ? group : this_lane();
   }

@@ -29,8 +29,6 @@ struct crowding {
     }
   }
 
-  CUPOLA_DEVICE bool shares_word() const { return gap < 4; }
-
   /// Whether most lanes have a cache line of their own, which is likely to be in L2.
   CUPOLA_DEVICE bool is_scattered() const {
     const bool is_not = gap < 128 || gap > swap_tuning::cache_reach;

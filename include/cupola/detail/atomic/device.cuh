@@ -27,9 +27,9 @@ struct device_atomic {
   static constexpr thread_scope word_scope =
       !narrow || Scope == cuda::thread_scope_system ? Scope : cuda::thread_scope_device;
 
-  /// Enough of an address to tell its alignment.
-  static CUPOLA_DEVICE unsigned low_bits(const volatile void* address) {
-    return ptx::low_half(const_cast<const void*>(address));
+  /// The GPU itself refuses a misaligned word, and asserting that too would cost registers.
+  static CUPOLA_DEVICE bool may_be_aligned(const volatile void* address) {
+    return sizeof(Bits) != 2 || ptx::low_half(const_cast<const void*>(address)) % 2 == 0;
   }
 
   static CUPOLA_DEVICE Bits load(const Bits* address, memory_order order) {

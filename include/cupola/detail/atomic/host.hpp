@@ -12,16 +12,16 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
+template <class Bits>
 struct any_host_atomic {
-  /// Enough of an address to tell its alignment.
-  static unsigned low_bits(const volatile void* address) {
-    return static_cast<unsigned>(reinterpret_cast<uintptr_t>(address));
+  static bool may_be_aligned(const volatile void* address) {
+    return reinterpret_cast<uintptr_t>(address) % sizeof(Bits) == 0;
   }
 };
 
 // libcu++ gives its orders the values of the __ATOMIC_* constants.
 template <thread_scope, class Bits>
-struct host_atomic : any_host_atomic {
+struct host_atomic : any_host_atomic<Bits> {
   static Bits load(const Bits* address, memory_order order) {
     return __atomic_load_n(address, static_cast<int>(order));
   }
@@ -103,7 +103,7 @@ CUPOLA_ERROR_IF_CALLED("cupola::atomic_ref: use a 16-byte type in device code on
 bits128 no_host_atomics_of_16_bytes();
 
 template <thread_scope Scope>
-struct host_atomic<Scope, bits128> : any_host_atomic {
+struct host_atomic<Scope, bits128> : any_host_atomic<bits128> {
   static bits128 load(...) { return no_host_atomics_of_16_bytes(); }
   static void store(...) { load(); }
   static bits128 compare_swap(...) { return load(); }

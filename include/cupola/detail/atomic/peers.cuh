@@ -58,9 +58,6 @@ class peers {
   /// Each step doubles the stretch that a lane has covered.
   template <class T, class Join>
   CUPOLA_DEVICE T scan(T value, Join join) const {
-#ifdef V_SCAN
-    if (group_ == whole_warp) return detail::scan_warp(value, join);  // the same, without the votes
-#endif
     for (int next = highest_bit(earlier_); vote(next >= 0) != 0;) {
       const int source = next >= 0 ? next : last_;
       const T before = detail::shuffle(active_, value, source);

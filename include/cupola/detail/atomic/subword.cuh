@@ -85,42 +85,24 @@ CUPOLA_DEVICE Bits compare_swap_subword(Bits* object, Bits expected, Bits desire
 /// chance with the rest. Never adding natively would cost 16-bit adds a fifth of their speed.
 CUPOLA_DEVICE bool is_time_for_swaps() { return (ptx::nanoseconds() >> 18) % 4 == 0; }
 
-/// Whether an add is better made by one instruction than by the swap loop.
-template <class Number, class Bits>
-CUPOLA_DEVICE bool adds_without_swaps(const crowding& crowd, place<Bits> at) {
-  if constexpr (is_float<Number>) {
-    // The assembler expands this add into a loop without votes, which suits shared memory.
-    return ptx::adds_natively<Number> && ptx::is_shared(at.word) && !crowd.shares_word();
-  } else {
-    // The top slot's carry falls off the word, so a word add is exact there. It would spoil the
-    // swap of a neighbour in another slot, and in shared memory it costs more than it saves.
-    const unsigned gap = is_time_for_swaps() ? 1 : crowd.gap;
-    return ptx::is_global(at.word) && at.is_top() && (gap == 0 || gap >= 4);
-  }
-}
-
 /// A relaxed `Op` other than the bitwise ones.
 template <op Op, class Number, thread_scope Scope, bool Fetches, class Bits>
 CUPOLA_DEVICE Bits emulate_subword(Bits* object, Bits operand) {
   const place<Bits> at(object);
-  const crowding crowd(object);
   const auto update = detail::update_for<Op, Number>(at, operand);
-  if constexpr (Op == op::add) {
-    const bool is_native = detail::adds_without_swaps<Number>(crowd, at);
-    uint32_t old = 0;
-    if constexpr (!is_float<Number>) {
-      if (is_native) old = ptx::modify<op::add, uint32_t, Scope, Fetches>(at.word, update.amounts);
-    } else if constexpr (ptx::adds_natively<Number>) {
-      if (is_native)
-        old = at.shifted(ptx::modify<op::add, Number, Scope, Fetches>(object, operand));
-    }
-    const Bits swapped = detail::swap_loop<Scope>(crowd, at, update, !is_native);
-    return is_native ? at.read(old) : swapped;
-  } else if constexpr (Op == op::exchange) {
-    return detail::swap_loop<Scope>(crowd, at, update);
+  if constexpr (Op == op::add && !is_float<Number>) {
+    // The top slot's carry falls off the word, so a native add is exact there. In shared memory the
+    // extra instruction costs more than it saves.
+    const bool is_late = is_time_for_swaps();
+    const bool is_native = ptx::is_global(object) && at.is_top() && !is_late;
+    const uint32_t old =
+        is_native ? ptx::modify<op::add, uint32_t, Scope, Fetches>(at.word, update.amounts) : 0;
+    return at.read(old) | detail::swap_loop<Scope>(object, update, !is_native);
+  } else if constexpr (!is_selection<Op>) {
+    return detail::swap_loop<Scope>(object, update);
   } else {
     constexpr uint32_t guess = is_float<Number> ? 0 : slot_selection<Op, Number>::identities;
-    return detail::swap_loop<Scope, idle::after_swap>(crowd, at, update, true, guess);
+    return detail::swap_loop<Scope, idle::after_swap>(object, update, true, guess);
   }
 }
 

@@ -57,7 +57,8 @@ struct swapper {
   Update update;
   /// A recent value of the word, and at the end the one that the update replaced.
   word_type seen;
-  bool is_pending;
+  /// Not a `bool`, which nvcc would keep converting to and from a byte.
+  unsigned is_pending;
 
   CUPOLA_DEVICE bool has_work(word_type word) const {
     if constexpr (!may_be_idle) {
@@ -69,9 +70,15 @@ struct swapper {
     }
   }
 
-  /// Swaps once, for this lane alone.
-  CUPOLA_DEVICE void try_alone() {
-    is_pending = detail::swap_fails<Scope>(at.word, seen, update(seen)) && has_work(seen);
+  /// Swaps for this lane alone, up to `Tries` times. Returns whether it is still pending.
+  template <int Tries = 1>
+  CUPOLA_DEVICE bool keeps_failing() {
+    if constexpr (Tries == 0) {
+      return true;
+    } else {
+      return detail::swap_fails<Scope>(at.word, seen, update(seen)) && has_work(seen) &&
+             keeps_failing<Tries - 1>();
+    }
   }
 };
 

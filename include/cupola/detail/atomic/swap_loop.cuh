@@ -1,4 +1,7 @@
 #pragma once
+#ifndef V_TRIES
+#define V_TRIES 4
+#endif
 
 // The compare-and-swap loop. It is relaxed: callers fence around it.
 //
@@ -12,62 +15,84 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// The last stage: goes on together if any lane is still pending. Returns the object's old bits.
+/// The later stages, which all the `lanes` enter together.
 template <class Swapper>
-CUPOLA_DEVICE auto finish_swaps(unsigned lanes, Swapper mine) {
-  if (is_apart_or(lanes, mine.is_pending)) {
-    // A call would put whatever a user's function refers to on the stack.
-    if constexpr (is_users<decltype(mine.update)>) {
-      mine.seen = detail::swap_contended(lanes, mine);
-    } else {
-      mine.seen = detail::call_swap_contended<Swapper>(
-          lanes, mine.at.word, mine.at.shift, mine.update, mine.seen, mine.is_pending ? 1 : 0);
-    }
+CUPOLA_DEVICE void swap_together(unsigned lanes, Swapper& mine) {
+  // A call would put whatever a user's function refers to on the stack.
+  if constexpr (is_users<decltype(mine.update)>) {
+    mine.seen = detail::swap_contended(lanes, mine);
+  } else {
+    mine.seen = detail::call_swap_contended<Swapper>(lanes, mine.at.word, mine.at.shift,
+                                                     mine.update, mine.seen, mine.is_pending);
+#ifdef V_REJOIN
+    rejoin(lanes);
+#endif
   }
-  return mine.at.read(mine.seen);
 }
 
-/// The loop from where the word has been read.
+/// Whether a lane is better off leaving its first swap to a later stage.
+template <class Swapper>
+CUPOLA_DEVICE bool holds_back(const crowding& crowd, const Swapper& mine) {
+  // In shared memory one swap is cheap, and often shows that all such updates are idle.
+  if (Swapper::may_be_idle && ptx::is_shared(mine.at.word)) return false;
+  return crowd.gap < (sizeof(mine.at.read(mine.seen)) == 1 ? 4 : 1);
+}
+
+/// The loop from where the word has been read. Returns the object's old bits.
 template <class Swapper>
 CUPOLA_DEVICE auto swap_from_read(const crowding& crowd, Swapper mine) {
   if (mine.is_pending && ptx::is_local(mine.at.word)) {
     detail::update_on_stack(mine.at.word, mine.update);
     mine.is_pending = false;
   }
-  if (mine.is_pending && !crowd.shares_word()) {
-    unsigned tries = ptx::is_shared(mine.at.word) ? swap_tuning::shared_tries : swap_tuning::tries;
+  // Lanes go on alone while their failures keep halving. They leave by vote, since the GPU would
+  // not gather lanes that left a loop one by one.
+  bool waits = detail::holds_back(crowd, mine);
+  int failed = 0;
 #pragma unroll 1
-    do {
-      mine.try_alone();
-    } while (mine.is_pending && --tries != 0);
+  for (int allowed = swap_tuning::first_failures;; allowed /= 2, waits = false) {
+    if (mine.is_pending && !waits) {
+      mine.is_pending = ptx::is_shared(mine.at.word) ? mine.template keeps_failing<V_TRIES>()
+                                                     : mine.keeps_failing();
+    }
+    failed = __popc(unfinished_lanes(crowd.lanes, mine.is_pending));
+    if (failed == 0 || failed > allowed) break;
   }
-  return detail::finish_swaps(crowd.lanes, mine);
+  if (failed != 0) detail::swap_together(crowd.lanes, mine);
+  return mine.at.read(mine.seen);
 }
 
 /// Atomically replaces the word of an object by `update(word)`, and returns the object's old bits.
-/// A lane that is not `wanted` only keeps the others company. `guess` is what the word may well
-/// hold.
+/// A lane that is not `wanted` only keeps the others company, and gets the guess. `guess` is what
+/// the word may well hold.
 template <thread_scope Scope, idle Idle = idle::never, class Bits, class Update>
-CUPOLA_DEVICE Bits swap_loop(const crowding& crowd, place<Bits> at, Update update,
-                             bool wanted = true, word_t<Bits> guess = {}) {
-  swapper<Scope, Idle, Bits, Update> mine{at, update, guess, wanted};
-  // A swap on the guess reads the word too, and is the only trip if the update is idle. But where
-  // lanes share a line a load is far cheaper, and outside L2 a wasted swap costs a write to memory.
-  if (Idle == idle::after_swap && ptx::is_global(at.word) && crowd.is_scattered()) {
-    mine.try_alone();
-  } else if (wanted) {
-    mine.seen = detail::load_word<Scope>(at.word);
+CUPOLA_DEVICE Bits swap_loop(Bits* object, Update update, bool wanted = true,
+                             word_t<Bits> guess = {}) {
+  swapper<Scope, Idle, Bits, Update> mine{place<Bits>(object), update, guess, wanted};
+  if constexpr (Idle == idle::after_swap) {
+    // A swap on the guess reads the word too, and is the only trip if the update is idle. But where
+    // lanes share a line a load is far cheaper, and outside L2 a wasted swap costs a write to
+    // memory.
+    const crowding crowd(object);
+    if (ptx::is_global(object) && crowd.is_scattered()) {
+      mine.is_pending = mine.keeps_failing();
+    } else {
+      mine.seen = detail::load_word<Scope>(mine.at.word);
+    }
+    return detail::swap_from_read(crowd, mine);
+  } else {
+    if (wanted) mine.seen = detail::load_word<Scope>(mine.at.word);
+    const crowding crowd(object);  // while the load is under way
     if constexpr (Idle == idle::after_load) mine.is_pending = mine.has_work(mine.seen);
+    return detail::swap_from_read(crowd, mine);
   }
-  return detail::swap_from_read(crowd, mine);
 }
 
 /// The same for a function of the object's bits.
 template <thread_scope Scope, idle Idle = idle::never, class Bits, class Function>
 CUPOLA_DEVICE Bits update_by_swaps(Bits* object, Function function) {
-  const place<Bits> at(object);
-  return detail::swap_loop<Scope, Idle>(crowding(object), at,
-                                        in_place<Bits, Function>{at, function});
+  return detail::swap_loop<Scope, Idle>(object,
+                                        in_place<Bits, Function>{place<Bits>(object), function});
 }
 
 }  // namespace detail

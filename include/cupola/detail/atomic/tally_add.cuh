@@ -29,11 +29,11 @@ class tally_adder {
     if constexpr (has_word_add) {  // the usual case, in which no lane loops
       if (__all_sync(__activemask(), by_word)) return add_through_word(element, amount);
     }
-    if constexpr (narrow && !is_float<Number>) {
-      add_at_edge(element, amount, by_word);
-    } else {
-      add_either_way(element, amount, by_word);
-    }
+#ifdef V_EDGE
+    if constexpr (narrow && !is_float<Number>)
+      return detail::converged([&] { add_at_edge(element, amount, by_word); });
+#endif
+    detail::converged<narrow>([&] { add_either_way(element, amount, by_word); });
   }
 
   /// Adds an amount to each slot of a word that lies wholly inside the view. Its slots may see a
@@ -58,12 +58,10 @@ class tally_adder {
   }
 
   static CUPOLA_DEVICE void add_either_way(bits* element, bits amount, bool by_word) {
-    detail::converged<narrow || !is_native<op::add, Number>>([&] {
-      if constexpr (has_word_add) {
-        if (by_word) return add_through_word(element, amount);
-      }
-      add_through_element(element, amount);
-    });
+    if constexpr (has_word_add) {
+      if (by_word) return add_through_word(element, amount);
+    }
+    add_through_element(element, amount);
   }
 
   /// Sends `amount`, or if it `merges`, first joins it with those of the lanes at the same address.

@@ -59,7 +59,7 @@ CUPOLA_DEVICE void add_saturating(Bits* element, Bits amount) {
   const place<Bits> at(element);
   const in_place<Bits, saturating_addition<Integer>> update{at, {amount}};
   if constexpr (cuda::std::is_signed<Integer>::value) {  // which moves both ways
-    detail::swap_loop<backend::word_scope, idle::after_load>(crowding(element), at, update);
+    detail::swap_loop<backend::word_scope, idle::after_load>(element, update);
   } else if constexpr (sizeof(Bits) < 4) {
     detail::swap_unless_idle<Scope>(element, at, update);
   } else {

@@ -47,18 +47,19 @@ template <thread_scope Scope, bool Fetches>
 CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
   const unsigned lanes = active_lanes();
   const place<uint32_t> at(word);
-  swapper<Scope, idle::never, uint32_t, applying<op::add, float>> tiny{at, {operand}, 0, false};
+  swapper<Scope, idle::after_swap, uint32_t, applying<op::add, float>> mine{
+      at, {operand}, 0, false};
   if (ptx::is_local(word)) {
-    tiny.seen = detail::update_on_stack(word, tiny.update);
+    mine.seen = detail::update_on_stack(word, mine.update);
   } else if (ptx::is_shared(word) || is_safe_from_flushing(operand)) {
-    tiny.seen = ptx::modify<op::add, float, Scope, Fetches>(word, operand);
-  } else if (float_format<float>::magnitude(operand) == 0) {
-    // Adding a zero changes no number but -0, which becomes that zero.
-    tiny.seen = ptx::compare_swap<Scope>(word, float_format<float>::sign, operand);
+    mine.seen = ptx::modify<op::add, float, Scope, Fetches>(word, operand);
   } else {
-    tiny.is_pending = true;
+    // So small an operand, such as zero, seldom changes the sum. Then any write will do.
+    mine.seen = ptx::modify<op::bit_or, uint32_t, Scope>(word, uint32_t{0});
+    mine.is_pending = mine.has_work(mine.seen);
   }
-  return detail::finish_swaps(lanes, tiny);
+  if (unfinished_lanes(lanes, mine.is_pending) != 0) detail::swap_together(lanes, mine);
+  return mine.seen;
 }
 
 /// Pairs have their instructions in global memory alone. In another block's shared memory, ptxas

@@ -1,4 +1,7 @@
 #pragma once
+#ifndef V_BITS
+#define V_BITS 1
+#endif
 
 // Shares out segments evenly, however ragged they are. Reading a value is one step of a path, and
 // closing a segment, which comes right after its last value, is a few. Equal parts of the path are
@@ -73,7 +76,7 @@ class merge_path {
     const std::uint64_t steps = part * share < length ? part * share : length;
 
     // Every search probes the same places, so a later point never has fewer segments closed.
-    constexpr int bits = Lanes == 1 ? 2 : 4;
+    constexpr int bits = Lanes == 1 ? V_BITS : 4;
     std::uint64_t closed = 0;
 #pragma unroll 1
     for (int shift = (63 - __clzll(static_cast<long long>(groups_.count))) / bits * bits;
@@ -86,7 +89,7 @@ class merge_path {
       };
       unsigned votes = 0;
       if constexpr (Lanes == 1) {
-        votes = vote(0) | vote(1) << 1 | vote(2) << 2;
+        votes = V_BITS == 1 ? vote(0) : vote(0) | vote(1) << 1 | vote(2) << 2;
       } else {
         votes = __ballot_sync(whole_warp, vote(lane_id() % Lanes)) >> (lane_id() & Lanes) & 0x7fff;
       }

@@ -14,6 +14,7 @@
 #include <cupola/detail/gpu/row_sums.cuh>
 
 #include <cstdint>
+#include <type_traits>
 
 CUPOLA_BEGIN_HIDDEN
 namespace cupola {
@@ -49,14 +50,23 @@ struct keyed_chunk {
   CUPOLA_DEVICE unsigned ends_among(std::uint64_t row) const {
     const bool ends_input = row + Count == runs.size;
     const auto keys = detail::advanced(runs.keys, row);
-    raw_array<typename Runs::key_type, Count + 1> read;
+    using key = typename Runs::key_type;
+    raw_array<key, Count + 1> read;
+    int loaded = 0;
+    if constexpr (std::is_pointer_v<decltype(keys)> && Count * sizeof(key) % 16 == 0) {
+      if (reinterpret_cast<std::uintptr_t>(keys) % 16 == 0) {
+        gpu::load_elements<Count>(read.at, keys);
+        loaded = Count;
+      }
+    }
 #pragma unroll
-    for (int i = 0; i <= Count; ++i) read.put(i, gpu::read(keys, i == Count && ends_input ? 0 : i));
+    for (int i = 0; i <= Count; ++i) {
+      if (i >= loaded) read.put(i, gpu::read(keys, i == Count && ends_input ? 0 : i));
+    }
     unsigned ends = ends_input ? 1U << (Count - 1) : 0;
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
-      using key = const typename Runs::key_type&;
-      if (!runs.equal(static_cast<key>(read.at[i]), static_cast<key>(read.at[i + 1])))
+      if (!runs.equal(static_cast<const key&>(read.at[i]), static_cast<const key&>(read.at[i + 1])))
         ends |= 1U << i;
     }
     return ends;

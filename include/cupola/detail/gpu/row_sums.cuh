@@ -88,6 +88,7 @@ class row_sums {
     static_assert(sizeof(sum) <= 512,
                   "cupola: on the GPU, the sum of a row's element may take 512 bytes");
     all_ends()[threadIdx.x].group = no_group;
+    if constexpr (stores_pieces) out_piece_ = widest_piece(column.out, column.shape.out_stride);
   }
 
   /// Loads this thread's elements of the rows `row_of(0)`, `row_of(1)` and so on, in the widest
@@ -107,9 +108,7 @@ class row_sums {
           if constexpr (piece == 1) {
             rows[row].put(i, gpu::read(column_.values, at));
           } else {
-            pieces<piece * sizeof(value)> copy;
-            copy.load(column_.values + at);
-            ::memcpy(static_cast<void*>(rows[row].at + i), copy.at, sizeof copy);
+            gpu::load_elements<piece>(rows[row].at + i, column_.values + at);
           }
         }
       }
@@ -206,6 +205,8 @@ class row_sums {
   template <int Count>
   using elements = std::integral_constant<int, Count>;
   static constexpr int half = (width + 1) / 2;
+  static constexpr bool stores_pieces =
+      std::is_pointer_v<out_type> && stores_numbers<out_type> && width > 1;
 
   static CUPOLA_DEVICE ends* all_ends() {
     __shared__ raw_bytes<ends[threads]> memory;
@@ -218,6 +219,11 @@ class row_sums {
     const auto step = static_cast<std::uintptr_t>(stride) * sizeof(T);
     return size_ % Piece == 0 &&
            (reinterpret_cast<std::uintptr_t>(data) | step) % pieces<Piece * sizeof(T)>::width == 0;
+  }
+
+  template <class T>
+  CUPOLA_DEVICE int widest_piece(const T* data, std::ptrdiff_t stride) const {
+    return fits<width>(data, stride) ? width : fits<half>(data, stride) ? half : 0;
   }
 
   CUPOLA_DEVICE maybe<vector> joined(const maybe<vector>& left, const maybe<vector>& right) {
@@ -274,22 +280,19 @@ class row_sums {
     };
     const std::ptrdiff_t at =
         static_cast<std::ptrdiff_t>(group) * column_.shape.out_stride + first_;
-    if constexpr (std::is_pointer_v<out_type> && stores_numbers<out_type> && width > 1) {
-      if (fits<half>(column_.out, column_.shape.out_stride)) {
+    if constexpr (stores_pieces) {
+      if (out_piece_ >= half) {
         auto* const to = column_.out + at;
         raw_array<value_t<out_type>, width> results;
         if constexpr (Column::reads_output) {
 #pragma unroll
-          for (int i = 0; i < width; i += half) {
-            pieces<half * sizeof(*to)> copy;
-            copy.load(to + (::min)(i, size_ - half));
-            ::memcpy(static_cast<void*>(results.at + i), copy.at, sizeof copy);
-          }
+          for (int i = 0; i < width; i += half)
+            gpu::load_elements<half>(results.at + i, to + (::min)(i, size_ - half));
         }
         Column in_registers = column_;
         in_registers.out = results.at;
         write_to(in_registers, 0, width);
-        if (fits<width>(column_.out, column_.shape.out_stride)) return store<width>(to, results.at);
+        if (out_piece_ == width) return store<width>(to, results.at);
         store<half>(to, results.at);
         if (size_ == width) store<half>(to + half, results.at + half);
         return;
@@ -302,6 +305,7 @@ class row_sums {
   const row_layout& layout_;
   std::ptrdiff_t first_;  // element
   int size_;
+  int out_piece_ = 0;
   bool has_closed_ = false;
   bool has_settled_ = false;
   maybe<vector> open_ = maybe<vector>::none();

@@ -128,12 +128,17 @@ struct pieces {
   }
 };
 
-/// Copies an array from an address that is aligned to its `pieces`.
+/// Copies `Count` elements from an address that is aligned to their `pieces`.
+template <int Count, class T>
+CUPOLA_DEVICE void load_elements(T* to, const T* from) {
+  pieces<Count * sizeof(T)> copy;
+  copy.load(from);
+  ::memcpy(static_cast<void*>(to), copy.at, sizeof copy);
+}
+
 template <class T, int Items>
 CUPOLA_DEVICE void load_array(raw_array<T, Items>& items, const T* from) {
-  pieces<Items * sizeof(T)> copy;
-  copy.load(from);
-  ::memcpy(static_cast<void*>(items.at), copy.at, sizeof copy);
+  gpu::load_elements<Items>(items.at, from);
 }
 
 template <class T, int Items>
