@@ -149,12 +149,13 @@ class tally {
   CUPOLA_DEVICE void apply(size_t index, const T (&operands)[Count]) const {
     assert(index < size_ && Count <= size_ - index && "cupola::tally: index out of range");
     detail::converged<sizeof(T) < 4 || is_float>([&] {
-      if (apply_by_words<Op>(data_ + index, operands)) return;
+      if (apply_by_words<Op>(data_ + index, operands)) return true;
       // The copy lets the operands stay in registers, unless a narrow type comes here.
       bits each[Count];
       memcpy(each, operands, sizeof each);
 #pragma unroll(sizeof(T) < 4 ? 1 : Count)
       for (size_t i = 0; i < Count; ++i) apply<Op>(index + i, detail::from_bits<T>(each[i]));
+      return true;
     });
   }
 

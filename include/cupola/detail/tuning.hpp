@@ -47,18 +47,18 @@ namespace swap_tuning {
 inline constexpr unsigned first_failures = 16;
 /// The swaps of such a round in shared memory, where one costs less than a vote.
 inline constexpr int shared_tries = 4;
-/// In shared memory, fewer lanes than this on one word are not worth merging at once.
-inline constexpr int crowded_lanes = 8;
+/// There it takes more than this many failures of the first swap to merge at once.
+inline constexpr int shared_failures = 27;
 /// Addresses that are further apart than this, in bytes, are unlikely to stay in L2.
 inline constexpr unsigned cache_reach = 16 << 20;
 /// The cycles for an atomic to an idle L2 and back.
 inline constexpr unsigned idle_trip = 600;
-inline constexpr unsigned learning = 12;
+inline constexpr unsigned learning = 8;
 inline constexpr unsigned decay = 4;
-inline constexpr unsigned relief = 4;
+inline constexpr unsigned relief = 2;
 /// The cycles that a warp stays away for each cycle in a queue. A crowd of updates that are often
 /// idle, such as max, thins out by itself.
-inline constexpr unsigned gain = 16;
+inline constexpr unsigned gain = 10;
 inline constexpr unsigned gain_if_often_idle = 1;
 /// The longest wait, in cycles. Any more, and the last warps idle at the end.
 inline constexpr unsigned longest_wait = 600'000;

@@ -6,7 +6,6 @@
 // warp barrier on either side of a swap puts each lane's own fences around the swap that is made
 // for it.
 
-#include <cupola/detail/atomic/converged.cuh>
 #include <cupola/detail/atomic/pacer.cuh>
 #include <cupola/detail/atomic/peers.cuh>
 #include <cupola/detail/atomic/swap.cuh>
@@ -23,7 +22,7 @@ inline constexpr bool composes<Update, decltype(void(&Update::then))> = true;
 
 /// Consecutive lanes often have consecutive slots. Their changes do not overlap, so the first lane
 /// of a word can gather them and swap once, without any matching.
-template <class Swapper>
+template <bool Named, class Swapper>
 CUPOLA_DEVICE void swap_side_by_side(Swapper& mine) {
   const unsigned pending = __ballot_sync(whole_warp, mine.is_pending);
   const int lane = lane_id();
@@ -46,7 +45,7 @@ CUPOLA_DEVICE void swap_side_by_side(Swapper& mine) {
   __syncwarp();
   if (mine.is_pending && lane == leader)
     mine.seen =
-        ptx::compare_swap<Swapper::scope, false>(mine.at.word, expected, expected ^ changes);
+        ptx::compare_swap<Swapper::scope, Named>(mine.at.word, expected, expected ^ changes);
   __syncwarp();
   mine.seen = __shfl_sync(whole_warp, mine.seen, leader);
   mine.is_pending = mine.is_pending && mine.seen != expected && mine.has_work(mine.seen);
@@ -64,7 +63,7 @@ CUPOLA_DEVICE auto earlier_updates(const peers& group, const Update& update) {
 }
 
 /// One swap for each word that the warp wants, retried at the pacer's rate until all are done.
-template <class Swapper>
+template <bool Named, class Swapper>
 CUPOLA_DEVICE void swap_merged(unsigned lanes, Swapper& mine) {
   using word_type = typename Swapper::word_type;
   word_type* const word = mine.at.word;
@@ -80,7 +79,7 @@ CUPOLA_DEVICE void swap_merged(unsigned lanes, Swapper& mine) {
     const word_type desired = mine.update(old);
     pace.start_round();
     bool again = (leaders & this_lane()) != 0 &&
-                 detail::swap_fails<Swapper::scope, false>(word, mine.seen, desired);
+                 detail::swap_fails<Swapper::scope, Named>(word, mine.seen, desired);
     if constexpr (Swapper::may_be_idle) {
       const word_type found = group.from_leader(mine.seen);
       if (group.all(!mine.has_work(found))) {
@@ -92,7 +91,7 @@ CUPOLA_DEVICE void swap_merged(unsigned lanes, Swapper& mine) {
     if (failed == 0) break;
     // Shared memory has no queue to relieve.
     if (!all_shared && pace.end_round(__popc(leaders), __popc(failed)) && again)
-      mine.seen = ptx::load<Swapper::scope, false>(word);
+      mine.seen = ptx::load<Swapper::scope, Named>(word);
     leaders = failed;
   }
   group.barrier();
@@ -100,22 +99,21 @@ CUPOLA_DEVICE void swap_merged(unsigned lanes, Swapper& mine) {
   mine.seen = composes<decltype(mine.update)> ? at_my_turn(group.from_leader(mine.seen)) : old;
 }
 
-/// Finishes the lanes that are pending, and gathers all. Returns the word that the update replaced.
-template <class Swapper>
+/// Finishes the lanes that are pending. Returns the word that the update replaced.
+template <bool Named, class Swapper>
 CUPOLA_DEVICE auto swap_contended(unsigned lanes, Swapper mine) {
   if constexpr (Swapper::is_narrow) {
     if (lanes == whole_warp) {
-      detail::swap_side_by_side(mine);
-      if (unfinished_lanes(lanes, mine.is_pending) == 0) return mine.seen;
+      detail::swap_side_by_side<Named>(mine);
+      if (__any_sync(whole_warp, mine.is_pending) == 0) return mine.seen;
     }
   }
 #ifdef V_WHOLE
   if (lanes == whole_warp)
-    detail::swap_merged(whole_warp, mine);
+    detail::swap_merged<Named>(whole_warp, mine);
   else
 #endif
-    detail::swap_merged(lanes, mine);
-  rejoin(lanes);
+    detail::swap_merged<Named>(lanes, mine);
   return mine.seen;
 }
 
@@ -124,7 +122,7 @@ CUPOLA_DEVICE auto swap_contended(unsigned lanes, Swapper mine) {
 template <class Swapper, class Word, class Update>
 CUPOLA_DEVICE_NOINLINE Word call_swap_contended(unsigned lanes, Word* word, uint32_t shift,
                                                 Update update, Word seen, unsigned is_pending) {
-  return detail::swap_contended(lanes, Swapper{{word, shift}, update, seen, is_pending});
+  return detail::swap_contended<false>(lanes, Swapper{{word, shift}, update, seen, is_pending});
 }
 
 }  // namespace detail

@@ -14,19 +14,13 @@ struct crowding {
   /// The lanes that made the guess together.
   unsigned lanes = active_lanes();
   /// The bytes between this lane's object and its neighbour's.
-  uint32_t gap;
+  uint32_t gap = ~0U;
 
+  /// In shared memory a shuffle would cost as much as the atomic, and there is no guess.
   CUPOLA_DEVICE explicit crowding(const void* object) {
     const uint32_t address = ptx::low_half(object);
-    if (ptx::is_shared(object)) {
-      // A shuffle would cost as much as the atomic. A vote on one bit of a hash tells whether many
-      // lanes all have the same word.
-      const unsigned here = __activemask();
-      const bool agree = __uni_sync(here, static_cast<int>(address / 4 * 0x9e3779b1U >> 31)) != 0;
-      gap = agree && __popc(here) >= swap_tuning::crowded_lanes ? 0 : ~0U;
-    } else {
+    if (!ptx::is_shared(object))
       gap = __usad(address, __shfl_xor_sync(__activemask(), address, 1), 0);
-    }
   }
 
   /// Whether most lanes have a cache line of their own, which is likely to be in L2.

@@ -66,47 +66,56 @@ struct device_atomic {
   /// `function` takes and returns a `T`.
   template <class T, class Function>
   static CUPOLA_DEVICE Bits update(Bits* address, Function& function, memory_order order) {
-    release(order);
-    return acquired(detail::update_by_swaps<word_scope>(address, on_bits<T, Function>{function}),
-                    order);
+    return update_bits<idle::never>(address, on_bits<T, Function>{function}, order);
   }
 
   template <class T, class Wanted, class Function>
   static CUPOLA_DEVICE Bits update_if(Bits* address, Wanted& wanted, Function& function,
                                       memory_order order) {
-    const on_bits_if<T, Wanted, Function> next{{wanted}, {function}};
-    release(order);
-    return acquired(detail::update_by_swaps<word_scope, idle::after_load>(address, next), order);
+    return update_bits<idle::after_load>(
+        address, on_bits_if<T, Wanted, Function>{{wanted}, {function}}, order);
   }
 
   /// Unless it `Fetches`, the operation is a store: it does not acquire, and returns no value.
-  template <op Op, class Number, bool Fetches>
+  /// A caller that gathers the lanes itself can turn off `Rejoins`.
+  template <op Op, class Number, bool Fetches, bool Rejoins = true>
   static CUPOLA_DEVICE Bits modify(Bits* address, Bits operand, memory_order order) {
     constexpr bool emulated = narrow ? !is_bitwise<Op> : !is_native<Op, Number>;
+    constexpr bool rejoins = Rejoins && emulated && (narrow || !seldom_loops<Op, Number>);
     const memory_order after = Fetches ? order : cuda::memory_order_relaxed;
-    if (!emulated && ptx::is_local(address))
-      return detail::update_on_stack(address, applying<Op, Number>{operand});
-    release(order);
-    if constexpr (narrow && emulated) {
-      return acquired(detail::emulate_subword<Op, Number, word_scope, Fetches>(address, operand),
-                      after);
-    } else if constexpr (emulated) {
-      return acquired(detail::emulate_word<Op, Number, Scope, Fetches>(address, operand), after);
-    } else if constexpr (narrow) {
-      return single<word_scope>(after, [=](bool acquire) {
-        return detail::bitwise_subword<Op, word_scope, Fetches>(address, operand, acquire);
-      });
-    } else {
-      return single(after, [=](bool acquire) {
-        return detail::modify_word<Op, Number, Scope, Fetches>(address, operand, acquire);
-      });
-    }
+    return detail::converged<rejoins>([&] {
+      if (!emulated && ptx::is_local(address))
+        return detail::update_on_stack(address, applying<Op, Number>{operand});
+      release(order);
+      if constexpr (narrow && emulated) {
+        return acquired(detail::emulate_subword<Op, Number, word_scope, Fetches>(address, operand),
+                        after);
+      } else if constexpr (emulated) {
+        return acquired(detail::emulate_word<Op, Number, Scope, Fetches>(address, operand), after);
+      } else if constexpr (narrow) {
+        return single<word_scope>(after, [=](bool acquire) {
+          return detail::bitwise_subword<Op, word_scope, Fetches>(address, operand, acquire);
+        });
+      } else {
+        return single(after, [=](bool acquire) {
+          return detail::modify_word<Op, Number, Scope, Fetches>(address, operand, acquire);
+        });
+      }
+    });
   }
 
   /// Passes the time between two polls: ever longer, up to a few trips to L2.
   static CUPOLA_DEVICE void pause(unsigned polls) { __nanosleep(polls < 32 ? 32 * polls : 1024); }
 
  private:
+  template <idle Idle, class Function>
+  static CUPOLA_DEVICE Bits update_bits(Bits* address, Function function, memory_order order) {
+    return detail::converged([&] {
+      release(order);
+      return acquired(detail::update_by_swaps<word_scope, Idle>(address, function), order);
+    });
+  }
+
   /// Begins every read-modify-write.
   static CUPOLA_DEVICE void release(memory_order order) {
     static_assert(sizeof(Bits) < 16 || CUPOLA_SM == 0 || CUPOLA_SM >= 90,

@@ -73,12 +73,12 @@ struct swapper {
   /// Swaps for this lane alone, up to `Tries` times. Returns whether it is still pending.
   template <int Tries = 1>
   CUPOLA_DEVICE bool keeps_failing() {
-    if constexpr (Tries == 0) {
-      return true;
-    } else {
-      return detail::swap_fails<Scope>(at.word, seen, update(seen)) && has_work(seen) &&
-             keeps_failing<Tries - 1>();
+#pragma unroll
+    for (int i = 0; i < Tries; ++i) {
+      const bool has_failed = detail::swap_fails<Scope>(at.word, seen, update(seen));
+      if (!has_failed || !has_work(seen)) return false;
     }
+    return true;
   }
 };
 

@@ -1,4 +1,7 @@
 #pragma once
+#ifndef V_CALL
+#define V_CALL 1
+#endif
 #ifndef V_TRIES
 #define V_TRIES 4
 #endif
@@ -19,43 +22,36 @@ namespace detail {
 template <class Swapper>
 CUPOLA_DEVICE void swap_together(unsigned lanes, Swapper& mine) {
   // A call would put whatever a user's function refers to on the stack.
-  if constexpr (is_users<decltype(mine.update)>) {
-    mine.seen = detail::swap_contended(lanes, mine);
+  if constexpr (!V_CALL || is_users<decltype(mine.update)>) {
+    mine.seen = detail::swap_contended<true>(lanes, mine);
   } else {
-    mine.seen = detail::call_swap_contended<Swapper>(lanes, mine.at.word, mine.at.shift,
-                                                     mine.update, mine.seen, mine.is_pending);
-#ifdef V_REJOIN
-    rejoin(lanes);
-#endif
+    mine.seen = detail::call_swap_contended<Swapper>(
+        lanes, ptx::generic(mine.at.word), mine.at.shift, mine.update, mine.seen, mine.is_pending);
   }
-}
-
-/// Whether a lane is better off leaving its first swap to a later stage.
-template <class Swapper>
-CUPOLA_DEVICE bool holds_back(const crowding& crowd, const Swapper& mine) {
-  // In shared memory one swap is cheap, and often shows that all such updates are idle.
-  if (Swapper::may_be_idle && ptx::is_shared(mine.at.word)) return false;
-  return crowd.gap < (sizeof(mine.at.read(mine.seen)) == 1 ? 4 : 1);
 }
 
 /// The loop from where the word has been read. Returns the object's old bits.
 template <class Swapper>
 CUPOLA_DEVICE auto swap_from_read(const crowding& crowd, Swapper mine) {
+  const bool is_shared = ptx::is_shared(mine.at.word);
+  // Bytes are worth merging if they share a word, and wider objects only if they are the same.
+  bool waits = crowd.gap < (sizeof(mine.at.read(mine.seen)) == 1 ? 4 : 1);
   if (mine.is_pending && ptx::is_local(mine.at.word)) {
     detail::update_on_stack(mine.at.word, mine.update);
     mine.is_pending = false;
+  } else if (is_shared) {  // where one try tells more than a guess, and costs no more
+    if (mine.is_pending) mine.is_pending = mine.keeps_failing();
+    waits = __popc(__ballot_sync(__activemask(), mine.is_pending)) > swap_tuning::shared_failures;
   }
   // Lanes go on alone while their failures keep halving. They leave by vote, since the GPU would
   // not gather lanes that left a loop one by one.
-  bool waits = detail::holds_back(crowd, mine);
   int failed = 0;
 #pragma unroll 1
   for (int allowed = swap_tuning::first_failures;; allowed /= 2, waits = false) {
     if (mine.is_pending && !waits) {
-      mine.is_pending = ptx::is_shared(mine.at.word) ? mine.template keeps_failing<V_TRIES>()
-                                                     : mine.keeps_failing();
+      mine.is_pending = is_shared ? mine.template keeps_failing<V_TRIES>() : mine.keeps_failing();
     }
-    failed = __popc(unfinished_lanes(crowd.lanes, mine.is_pending));
+    failed = __popc(__ballot_sync(crowd.lanes, mine.is_pending));
     if (failed == 0 || failed > allowed) break;
   }
   if (failed != 0) detail::swap_together(crowd.lanes, mine);

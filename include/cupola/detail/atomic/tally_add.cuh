@@ -29,11 +29,14 @@ class tally_adder {
     if constexpr (has_word_add) {  // the usual case, in which no lane loops
       if (__all_sync(__activemask(), by_word)) return add_through_word(element, amount);
     }
-#ifdef V_EDGE
-    if constexpr (narrow && !is_float<Number>)
-      return detail::converged([&] { add_at_edge(element, amount, by_word); });
-#endif
-    detail::converged<narrow>([&] { add_either_way(element, amount, by_word); });
+    // Some lanes may go into a swap loop, and the others must not run ahead.
+    const unsigned group = narrow ? active_lanes() : 0;
+    if (!by_word) {
+      add_through_element(element, amount);
+    } else if constexpr (has_word_add) {
+      add_through_word(element, amount);
+    }
+    if constexpr (narrow) rejoin(group);
   }
 
   /// Adds an amount to each slot of a word that lies wholly inside the view. Its slots may see a
@@ -52,18 +55,6 @@ class tally_adder {
   }
 
  private:
-  /// Few lanes come here, so one copy serves a kernel.
-  static CUPOLA_DEVICE_NOINLINE void add_at_edge(bits* element, bits amount, bool by_word) {
-    add_either_way(element, amount, by_word);
-  }
-
-  static CUPOLA_DEVICE void add_either_way(bits* element, bits amount, bool by_word) {
-    if constexpr (has_word_add) {
-      if (by_word) return add_through_word(element, amount);
-    }
-    add_through_element(element, amount);
-  }
-
   /// Sends `amount`, or if it `merges`, first joins it with those of the lanes at the same address.
   template <class Amount, class Join, class Send>
   static CUPOLA_DEVICE void deliver(bool merges, const void* address, Amount amount, Join join,
@@ -84,7 +75,11 @@ class tally_adder {
     // Shared memory works through collisions faster than a warp can find them, unless a whole
     // warp swaps on one 16-bit float. Narrow integers merge in the swap loop.
     bool merges = false;
-    if (!ptx::is_local(element) && (narrow ? is_float<Number> : !ptx::is_shared(element))) {
+    if (ptx::is_shared(element)) {
+      // The lanes seem to have one element if they agree on a bit of its hash.
+      const auto bit = static_cast<int>(ptx::low_half(element) * 0x9e3779b1U >> 31);
+      merges = narrow && is_float<Number> && __uni_sync(__activemask(), bit) != 0;
+    } else if (!ptx::is_local(element) && (!narrow || is_float<Number>)) {
       const bool meets_neighbour = crowding(element).gap == 0;
       merges = __any_sync(__activemask(), meets_neighbour) != 0;
     }
@@ -92,8 +87,8 @@ class tally_adder {
         merges, element, amount,
         [](bits a, bits b) { return detail::apply<op::add, Number>(a, b); },
         [=](bits sum) {
-          backend::template modify<op::add, Number, false>(element, sum,
-                                                           cuda::memory_order_relaxed);
+          backend::template modify<op::add, Number, false, false>(element, sum,
+                                                                  cuda::memory_order_relaxed);
         });
   }
 

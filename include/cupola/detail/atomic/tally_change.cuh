@@ -35,8 +35,8 @@ CUPOLA_DEVICE void swap_unless_idle(Bits* element, place<Bits> at, Update update
   swapper<device_atomic<Scope, Bits>::word_scope, idle::after_load, Bits, Update> mine{
       at, update, detail::load_cached(at.word), false};
   mine.is_pending = mine.has_work(mine.seen);
-  if (__any_sync(__activemask(), mine.is_pending) != 0)
-    detail::swap_from_read(crowding(element), mine);
+  if (__any_sync(__activemask(), mine.is_pending) == 0) return;
+  detail::converged([&] { return detail::swap_from_read(crowding(element), mine); });
 }
 
 /// Min, max and or.
@@ -59,7 +59,8 @@ CUPOLA_DEVICE void add_saturating(Bits* element, Bits amount) {
   const place<Bits> at(element);
   const in_place<Bits, saturating_addition<Integer>> update{at, {amount}};
   if constexpr (cuda::std::is_signed<Integer>::value) {  // which moves both ways
-    detail::swap_loop<backend::word_scope, idle::after_load>(element, update);
+    detail::converged(
+        [&] { return detail::swap_loop<backend::word_scope, idle::after_load>(element, update); });
   } else if constexpr (sizeof(Bits) < 4) {
     detail::swap_unless_idle<Scope>(element, at, update);
   } else {

@@ -45,7 +45,6 @@ CUPOLA_DEVICE bool is_safe_from_flushing(uint32_t operand) {
 
 template <thread_scope Scope, bool Fetches>
 CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
-  const unsigned lanes = active_lanes();
   const place<uint32_t> at(word);
   swapper<Scope, idle::after_swap, uint32_t, applying<op::add, float>> mine{
       at, {operand}, 0, false};
@@ -58,8 +57,11 @@ CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
     mine.seen = ptx::modify<op::bit_or, uint32_t, Scope>(word, uint32_t{0});
     mine.is_pending = mine.has_work(mine.seen);
   }
-  if (unfinished_lanes(lanes, mine.is_pending) != 0) detail::swap_together(lanes, mine);
-  return mine.seen;
+  if (__any_sync(__activemask(), mine.is_pending) == 0) return mine.seen;
+  return detail::converged([&] {
+    detail::swap_together(active_lanes(), mine);
+    return mine.seen;
+  });
 }
 
 /// Pairs have their instructions in global memory alone. In another block's shared memory, ptxas
@@ -67,21 +69,24 @@ CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
 template <class Packed, thread_scope Scope, bool Fetches, class Word>
 CUPOLA_DEVICE Word add_packed(Word* word, Word operand) {
   using element = element_t<Packed>;
-  return detail::converged([=] {
-    if constexpr (sizeof(element) == 2 && ptx::adds_natively<element>) {
-      if (ptx::is_global(word)) return ptx::modify<op::add, element, Scope, Fetches>(word, operand);
-    } else if constexpr (sizeof(element) == 4 && ptx::has_vectors) {
-      if (ptx::is_global(word) && is_safe_from_flushing(static_cast<uint32_t>(operand)) &&
-          is_safe_from_flushing(static_cast<uint32_t>(operand >> 32))) {
-        return ptx::add_float_pair<Scope, Fetches>(word, operand);
-      }
+  if constexpr (sizeof(element) == 2 && ptx::adds_natively<element>) {
+    if (ptx::is_global(word)) return ptx::modify<op::add, element, Scope, Fetches>(word, operand);
+  } else if constexpr (sizeof(element) == 4 && ptx::has_vectors) {
+    if (ptx::is_global(word) && is_safe_from_flushing(static_cast<uint32_t>(operand)) &&
+        is_safe_from_flushing(static_cast<uint32_t>(operand >> 32))) {
+      return ptx::add_float_pair<Scope, Fetches>(word, operand);
     }
-    return detail::update_by_swaps<Scope>(word, applying<op::add, Packed>{operand});
-  });
+  }
+  return detail::update_by_swaps<Scope>(word, applying<op::add, Packed>{operand});
 }
 
 template <op Op, class Number>
 inline constexpr bool selects_as_integer = is_float<Number> && (Op == op::min || Op == op::max);
+
+/// Whether an emulated operation is one instruction as a rule, and gathers its lanes itself if not.
+template <op Op, class Number>
+inline constexpr bool seldom_loops =
+    selects_as_integer<Op, Number> || (Op == op::add && is_one_of<Number, float>);
 
 /// Float min and max by the integer instructions. Against a positive operand, floats rank as their
 /// bits do when signed; against a negative one, in the reverse of their unsigned order.

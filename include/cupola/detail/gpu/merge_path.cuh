@@ -1,7 +1,4 @@
 #pragma once
-#ifndef V_BITS
-#define V_BITS 1
-#endif
 
 // Shares out segments evenly, however ragged they are. Reading a value is one step of a path, and
 // closing a segment, which comes right after its last value, is a few. Equal parts of the path are
@@ -76,24 +73,22 @@ class merge_path {
     const std::uint64_t steps = part * share < length ? part * share : length;
 
     // Every search probes the same places, so a later point never has fewer segments closed.
-    constexpr int bits = Lanes == 1 ? V_BITS : 4;
+    constexpr int bits = Lanes == 1 ? 1 : 4;
+    const auto lane = static_cast<unsigned>(lane_id() % Lanes);
     std::uint64_t closed = 0;
 #pragma unroll 1
     for (int shift = (63 - __clzll(static_cast<long long>(groups_.count))) / bits * bits;
          shift >= 0; shift -= bits) {
-      const auto vote = [&](int index) {
-        const std::uint64_t probe = closed + (static_cast<std::uint64_t>(index + 1) << shift);
-        const auto end =
-            static_cast<std::uint64_t>(offset(probe <= groups_.count ? probe : closed));
-        return probe <= groups_.count && clamped(end) - first_ + cost_ * probe <= steps ? 1U : 0U;
-      };
-      unsigned votes = 0;
+      const std::uint64_t probe = closed + (std::uint64_t{lane + 1} << shift);
+      const bool passed =
+          probe <= groups_.count &&
+          clamped(static_cast<std::uint64_t>(offset(probe))) - first_ + cost_ * probe <= steps;
       if constexpr (Lanes == 1) {
-        votes = V_BITS == 1 ? vote(0) : vote(0) | vote(1) << 1 | vote(2) << 2;
+        if (passed) closed = probe;
       } else {
-        votes = __ballot_sync(whole_warp, vote(lane_id() % Lanes)) >> (lane_id() & Lanes) & 0x7fff;
+        const unsigned votes = __ballot_sync(whole_warp, passed) >> (lane_id() & Lanes) & 0x7fff;
+        closed += static_cast<std::uint64_t>(__ffs(static_cast<int>(~votes)) - 1) << shift;
       }
-      closed += static_cast<std::uint64_t>(__ffs(static_cast<int>(~votes)) - 1) << shift;
     }
     // The point may lie among the steps of closing the next segment.
     const std::uint64_t item = first_ + steps - cost_ * closed;
