@@ -32,6 +32,28 @@ if(CUPOLA_EVERY_GPU)
   set_target_properties(every_gpu PROPERTIES CUDA_ARCHITECTURES "${CUPOLA_EVERY_GPU}")
 endif()
 
+# The usual kernels as PTX, and the assembler's report on them, for each GPU that nvcc knows.
+set(architectures 75 80 86 90)
+if(CUDAToolkit_VERSION VERSION_LESS 13)
+  list(PREPEND architectures 70)
+endif()
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND architectures 100 120)
+endif()
+set(reports "")
+foreach(sm IN LISTS architectures)
+  set(nvcc ${CUPOLA_NVCC} -arch=sm_${sm} -Wno-deprecated-gpu-targets)
+  add_custom_command(OUTPUT usual_${sm}.log DEPENDS usual_kernels.cu DEPFILE usual_${sm}.d
+    COMMAND ${nvcc} -std=c++17 -ptx -I${PROJECT_SOURCE_DIR}/include -MD -MF usual_${sm}.d
+      -MT usual_${sm}.log ${CMAKE_CURRENT_SOURCE_DIR}/usual_kernels.cu -o usual_${sm}.ptx
+    COMMAND ${nvcc} -cubin -Xptxas=-v usual_${sm}.ptx -o usual_${sm}.cubin 2> usual_${sm}.log)
+  list(APPEND reports usual_${sm}.log)
+endforeach()
+add_suite(limits SOURCES limits.cpp ${reports})
+list(JOIN architectures " " listed)
+target_compile_definitions(test_limits PRIVATE CODE_DIR="${CMAKE_CURRENT_BINARY_DIR}"
+  ARCHITECTURES="${listed}")
+
 # The C++ snippets of a page, as one file.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 add_library(snippets OBJECT)

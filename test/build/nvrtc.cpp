@@ -11,6 +11,19 @@ TEST_CASE("the atomics and tally compile under NVRTC") {
     #include <cupola/atomic.hpp>
     #include <cupola/tally.cuh>
 
+    // Like CuPy's, it hides its bits and has only device members.
+    class float16 {
+      __half value_;
+     public:
+      __device__ explicit float16(float v) : value_(v) {}
+    };
+    template <> struct cupola::number_traits<float16> : cupola::number_traits<__half> {};
+
+    struct add_one {
+      template <class Cached>
+      __device__ void operator()(Cached cached) const { cached.add(threadIdx.x, float16(1)); }
+    };
+
     extern "C" __global__ void kernel(unsigned char* bytes, __half* halves, float* floats, int size) {
       cupola::atomic_ref<unsigned char>(bytes[0]).fetch_add(1);
       cupola::atomic_ref<unsigned char>(bytes[1]).fetch_update([](unsigned char v) { return v * 3; });
@@ -20,6 +33,10 @@ TEST_CASE("the atomics and tally compile under NVRTC") {
       cupola::atomic_add(floats, ++total);
       cupola::tally<unsigned char>(bytes, size).add(threadIdx.x, 1);
       cupola::tally<__half>(halves, size).add(threadIdx.x, halves[size]);
+      __shared__ cupola::tally_cache<1024> cache;
+      const cupola::tally<float16> others(reinterpret_cast<float16*>(halves), size);
+      others.with_cache(cache, add_one{});
+      others.max(threadIdx.x, float16(floats[1]));
     })";
   const char* const options[] = {"-std=c++17", "-arch=sm_90", "-I" CUPOLA_DIR, "-I" CCCL_DIR,
                                  "-I" TOOLKIT_DIR};

@@ -2,6 +2,7 @@
 
 // A stream as a back end of the conformance suite, with each test run on three cards.
 
+#include "grouped/other_gpu.cuh"
 #include "support/gpu.hpp"
 
 #include <cupola/reduce_by_index.cuh>
@@ -11,8 +12,6 @@
 #include <tuple>
 
 namespace grouped_test {
-
-using cupola::detail::gpu::card;
 
 /// Tables of a few thousand bins are partitioned, larger ones in windows, and every sort is wide.
 inline void make_tiny(card& gpu) {
@@ -42,7 +41,7 @@ struct on_each_card {
   using array = support::buffer<T>;
 
   static void prepare() {
-    void (*const cards[])(card&) = {nullptr, make_tiny, make_older};
+    void (*const cards[])(card&) = {as_requested, make_tiny, make_older};
     use_card(cards[GENERATE(0, 1, 2)]);
   }
 

@@ -2,6 +2,7 @@
 
 // A stream, as a back end of the conformance suite.
 
+#include "grouped/other_gpu.cuh"
 #include "support/gpu.hpp"
 
 #include <cupola/reduce_by_key.cuh>
@@ -16,7 +17,10 @@ struct on_the_gpu {
   template <class T>
   using array = support::buffer<T>;
 
-  static void prepare() { support::require_gpu(); }
+  static void prepare() {
+    support::require_gpu();
+    card::adjust = as_requested;
+  }
 
   template <class Call>
   static auto run(Call call) {

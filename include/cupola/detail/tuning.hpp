@@ -12,33 +12,42 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-struct tuning {
-  /// The threads that an SM holds, which bound what a kernel may ask for.
-  int resident_threads;
-  /// A tile holds its input in shared memory while it waits for its predecessors, so the tiles of
-  /// an SM should fill that memory. This many of the usual size do.
-  int resident_tiles;
-  /// A long input is faster in fewer and larger tiles, each of which has fewer to wait for. This
-  /// is their shared memory.
-  int large_tile_bytes;
-};
-
 /// The shared memory of the usual tile, which every architecture gives without being asked.
 inline constexpr int tile_bytes = 44 << 10;
+
+/// What one SM holds, by the architecture's published limits. Only Hopper is measured.
+struct tuning {
+  int resident_threads;
+  int shared_kibibytes;
+
+  /// A tile holds its input in shared memory while it waits for its predecessors, so the tiles of
+  /// an SM should fill that memory. This many of the usual size do, with 1 KiB reserved for each.
+  CUPOLA_HOST_DEVICE constexpr int resident_tiles() const {
+    return shared_kibibytes / (tile_bytes / 1024 + 1);
+  }
+
+  /// A long input is faster in fewer and larger tiles, each of which has fewer to wait for: three
+  /// in the place of five.
+  CUPOLA_HOST_DEVICE constexpr int large_tiles() const { return (resident_tiles() * 3 + 4) / 5; }
+  CUPOLA_HOST_DEVICE constexpr int large_tile_bytes() const {
+    return (shared_kibibytes / large_tiles() - 2) << 10;
+  }
+};
+
+/// `sm` is such as 90 for sm_90. An unknown GPU is taken for one of the smaller.
+CUPOLA_HOST_DEVICE constexpr tuning tuning_for(int sm) {
+  if (sm == 70 || sm == 72) return {2048, 96};
+  if (sm == 75) return {1024, 64};
+  if (sm == 80) return {2048, 164};
+  if (sm == 87) return {1536, 164};
+  if (sm == 90 || sm == 100 || sm == 103) return {2048, 228};
+  if (sm == 101 || sm == 110) return {1536, 228};
+  return {sm == 107 ? 1024 : 1536, 100};
+}
 
 /// A function in another file may need all 255 registers, and the linker refuses a kernel whose
 /// launch bounds leave it fewer. Not inline: each file has its own.
 constexpr int most_threads = CUPOLA_RELOCATABLE ? 256 : 1024;
-
-/// `sm` is such as 90 for sm_90. Only Hopper's row is measured. The others follow from the
-/// architecture's published limits.
-CUPOLA_HOST_DEVICE constexpr tuning tuning_for(int sm) {
-  if (sm == 90 || sm == 100 || sm == 103) return {2048, 5, 74 << 10};
-  if (sm == 70) return {2048, 2, tile_bytes};
-  if (sm == 75) return {1024, 1, 62 << 10};
-  if (sm == 80) return {2048, 3, 53 << 10};
-  return {sm == 107 ? 1024 : 1536, 2, tile_bytes};
-}
 
 /// The numbers of the swap loop, from a search over contention levels on Hopper. The optimum is
 /// broad.

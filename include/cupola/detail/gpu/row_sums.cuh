@@ -16,7 +16,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// Two such blocks fit in an SM's registers, with eight loads under way in each thread.
+/// So many blocks of so many threads fit in an SM's registers, with eight loads under way in each.
+inline constexpr int row_blocks = 2;
 constexpr int most_row_threads = (std::min)(384, most_threads);
 
 /// How the width is cut into slices, and a block's threads into chunks.
@@ -75,9 +76,10 @@ class row_sums {
   };
   static constexpr std::uint64_t no_group = ~std::uint64_t{0};
 
-  /// Their `ends` fit in shared memory.
-  static constexpr int threads = std::clamp(int{40 * 1024 / sizeof(ends)} / warp_size * warp_size,
-                                            warp_size, most_row_threads);
+  /// Their `ends` fit in shared memory, and wide sums in their registers.
+  static constexpr int threads =
+      std::clamp(int{40 * 1024 / sizeof(ends)} / warp_size * warp_size, warp_size,
+                 sizeof(vector) > 16 ? 256 : most_row_threads);
 
   CUPOLA_DEVICE row_sums(Column& column, const row_layout& layout)
       : column_(column),

@@ -25,7 +25,7 @@ struct walk_bands {
   using sums_type = row_sums<Column>;
   using values = raw_array<typename Column::value_type, sums_type::width>;
   static constexpr int threads = sums_type::threads;
-  static constexpr int resident = 2;
+  static constexpr int resident = (std::min)(row_blocks, tuning_for(CUPOLA_SM).resident_tiles());
 
   Groups groups;
   Column column;
@@ -102,8 +102,7 @@ class rows_plan {
   using sums_type = row_sums<Column>;
   using ends = typename sums_type::ends;
 
-  static constexpr std::size_t resident = walk_bands<Groups, Column>::resident;
-  static constexpr std::size_t counts_bytes = resident * card::most_multiprocessors * 8;
+  static constexpr std::size_t counts_bytes = row_blocks * card::most_multiprocessors * 8;
 
  public:
   rows_plan(const Groups& groups, const Column& column, std::size_t multiprocessors)
@@ -115,7 +114,7 @@ class rows_plan {
             (std::min)(16, sums_type::threads), sums_type::threads)),
         bands_(static_cast<unsigned>((
             std::max)(std::size_t{1},
-                      (std::min)({resident * multiprocessors / layout_.slices,
+                      (std::min)({row_blocks * multiprocessors / layout_.slices,
                                   row_cursor<Groups>::steps(groups) / 16 / layout_.chunks,
                                   (scratch_needs::modest_plain - counts_bytes) / band_bytes()})))) {
   }

@@ -107,13 +107,13 @@ class runs_plan {
     const card gpu = card::current();
     const tuning& tuned = gpu.tuned;
     const std::size_t waves =
-        tiles_ / (static_cast<std::size_t>(tuned.resident_tiles) * gpu.multiprocessors);
-    pacing_ = {static_cast<unsigned>(tuned.resident_tiles), waves != 0};
+        tiles_ / (static_cast<std::size_t>(tuned.resident_tiles()) * gpu.multiprocessors);
+    pacing_ = {static_cast<unsigned>(tuned.resident_tiles()), waves != 0};
     // Large tiles help where shared memory limits the warps. They leave SMs idle for longer at the
     // end, which only many waves make up for.
     if (waves >= 8 && shape::warps < 8) {
       warps_ =
-          std::clamp(tuned.large_tile_bytes / shape::warp_bytes, shape::warps, shape::most_warps);
+          std::clamp(tuned.large_tile_bytes() / shape::warp_bytes, shape::warps, shape::most_warps);
       tiles_ = tiles_for(size, warps_);
     }
   }

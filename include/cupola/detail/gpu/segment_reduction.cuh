@@ -219,8 +219,8 @@ template <class Job, class CountOut>
 struct segments_kernel {
   using walk = segment_walk<Job>;
   using shape = tile_shape<typename walk::stretch_type, typename walk::sums>;
-  static constexpr int most_warps =
-      (std::min)(2 * shape::warps, most_threads / warp_size);  // of a lone tile
+  /// Of a lone tile. More would leave too few registers for two blocks on an SM.
+  static constexpr int most_warps = (std::min)({2 * shape::warps, 14, most_threads / warp_size});
   static constexpr int threads = most_warps * warp_size;
   static constexpr int resident = (std::min)(shape::resident, 2);
 

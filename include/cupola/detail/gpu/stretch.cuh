@@ -179,10 +179,11 @@ struct tile_shape {
 
   /// The large tiles that an SM should have registers for, unless the sums alone take most of
   /// those.
-  static constexpr int resident =
-      sizeof(Sums) > 32 ? 1
-                        : (std::min)((tuning_for(CUPOLA_SM).resident_tiles * 3 + 4) / 5,
-                                     tuning_for(CUPOLA_SM).resident_threads / threads);
+  static constexpr int resident = sizeof(Sums) > 32
+                                      ? 1
+                                      : (std::min)(tuning_for(CUPOLA_SM).large_tiles(),
+                                                   tuning_for(CUPOLA_SM).resident_threads /
+                                                       threads);
 };
 
 }  // namespace detail::gpu

@@ -75,7 +75,8 @@ struct table_output {
 /// left out, given several counts of those that were kept.
 template <class Cell, class Column, class Teams, class CountOut>
 struct merge_tables {
-  static constexpr int threads = most_threads;
+  static constexpr int threads =
+      (std::min)(768, most_threads);  // with more, its batch of loads spills
   static constexpr int resident = 1;
 
   table_output<Cell, Column> output;

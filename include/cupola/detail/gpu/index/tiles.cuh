@@ -56,7 +56,6 @@ struct sort_tile {
   using term = typename cell::term;
   static constexpr std::size_t term_bytes = sorted_tiles<cell>::term_bytes;
   static constexpr int threads = (std::min)(512, most_threads);
-  static constexpr int resident = 2;
 
   // For each thread.
   static constexpr int items = term_bytes <= 4 ? 32 : 16;
@@ -66,6 +65,9 @@ struct sort_tile {
   static constexpr std::size_t shared_bytes(std::size_t block) {
     return block * (items * (2 + term_bytes) + counters * 4) + warp_size * 4;
   }
+
+  static constexpr int resident =
+      2 * shared_bytes(threads) < std::size_t{tuning_for(CUPOLA_SM).shared_kibibytes} << 10 ? 2 : 1;
 
   Items all;
   std::uint64_t size;
@@ -170,10 +172,11 @@ struct sort_tile {
     for (int i = 0; i < items; i += width) {
       typename Items::index_vector indices;
       indices.template load<Whole>(input.indices, position_of(i), last);
+      const auto left = static_cast<int>(last - position_of(i));
 #pragma unroll
       for (int j = 0; j < width; ++j) {
         const unsigned bin = out.bins.place_of(input.binning(indices[j]));
-        bins[i + j] = bin < out.bins.size && (Whole || position_of(i + j) <= last) ? bin : outside;
+        bins[i + j] = bin < out.bins.size && (Whole || j <= left) ? bin : outside;
       }
     }
   }
