@@ -1,9 +1,10 @@
-// Streams, events and devices beside the raw runtime calls that they need.
+// Streams, events, graphs and devices beside the raw runtime calls that they need.
 
 #include "gpu.hpp"
 #include "report.hpp"
 
 #include <cupola/event.hpp>
+#include <cupola/graph.hpp>
 
 #include <algorithm>
 
@@ -61,6 +62,20 @@ void all_tables(report& out) {
       "attr", [&] { return gpu.attr(cupola::device::attrs::warp_size); },
       [&] { return cudaDeviceGetAttribute(&number, cudaDevAttrWarpSize, 0); });
   row(
+      "call an attribute", [&] { return cupola::device::attrs::warp_size(gpu); },
+      [&] { return cudaDeviceGetAttribute(&number, cudaDevAttrWarpSize, 0); });
+  row(
+      "peers()", [&] { return gpu.peers().size(); },
+      [&] {
+        int count = 0;
+        bool succeeded = cudaGetDeviceCount(&count) == cudaSuccess;
+        for (int peer = 0; peer < count; ++peer) {
+          if (peer != gpu.get())
+            succeeded &= cudaDeviceCanAccessPeer(&number, gpu.get(), peer) == cudaSuccess;
+        }
+        return succeeded;
+      });
+  row(
       "device_guard", [&] { const cupola::device_guard guard(gpu); },
       [&] { return cudaGetDevice(&number); });
   row(
@@ -84,6 +99,18 @@ void all_tables(report& out) {
         return all_of({cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
                        cudaEventRecord(event, raw), cudaEventDestroy(event)});
       });
+  row(
+      "record_event()", [&] { return stream.record_event(); },
+      [&] {
+        return all_of({cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
+                       cudaEventRecord(event, raw), cudaEventDestroy(event)});
+      });
+  row(
+      "record_timed_event()", [&] { return stream.record_timed_event(); },
+      [&] {
+        return all_of(
+            {cudaEventCreate(&event), cudaEventRecord(event, raw), cudaEventDestroy(event)});
+      });
   row("record", [&] { marker.record(stream); }, [&] { return cudaEventRecord(marker.get(), raw); });
   row(
       "record a timed_event", [&] { end.record(stream); },
@@ -100,6 +127,13 @@ void all_tables(report& out) {
   row(
       "stream priority()", [&] { return stream.priority(); },
       [&] { return cudaStreamGetPriority(raw, &number); });
+  row(
+      "stream id()", [&] { return stream.id(); },
+      [&] {
+        auto capture = cudaStreamCaptureStatusNone;  // without this check, asking could ruin one
+        unsigned long long id = 0;
+        return all_of({cudaStreamIsCapturing(raw, &capture), cudaStreamGetId(raw, &id)});
+      });
   row("stream device()", [&] { return stream.device(); }, [&] { return cudaGetDevice(&number); });
   row(
       "stream waits for an event", [&] { other.wait(marker); },
@@ -111,6 +145,25 @@ void all_tables(report& out) {
                        cudaEventRecord(event, raw), cudaStreamWaitEvent(other, event, 0),
                        cudaEventDestroy(event)});
       });
+
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, 4), "cudaMalloc");
+  const auto work = [&] { return cudaMemsetAsync(memory, 0, 4, raw); };
+  const cupola::graph replay(stream, work);
+  row(
+      "capture and destroy a graph", [&] { const cupola::graph made(stream, work); },
+      [&] {
+        cudaGraph_t nodes = nullptr;
+        cudaGraphExec_t made = nullptr;
+        return all_of({cudaStreamBeginCapture(raw, cudaStreamCaptureModeThreadLocal), work(),
+                       cudaStreamEndCapture(raw, &nodes), cudaGraphInstantiate(&made, nodes, 0),
+                       cudaGraphDestroy(nodes), cudaGraphExecDestroy(made)});
+      });
+  row(
+      "launch a graph", [&] { replay.launch(stream); },
+      [&] { return cudaGraphLaunch(replay.get(), raw); });
+  stream.wait();
+  check(cudaFree(memory), "cudaFree");
   out.summary("allowance (10% or 100 ns over raw) to time, worst row", least(margins), 1);
 }
 

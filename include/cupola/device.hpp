@@ -28,55 +28,65 @@ struct compute_capability {
   friend constexpr bool operator==(self a, self b) noexcept { return !(a != b); }
 };
 
+class peer_range;
+
 /// The ordinal of a GPU. Of its queries, only `free_memory` creates a context.
 class device {
  public:
   using attrs = detail::attribute_table;
 
+  /// The `bool`, enum or integer that an attribute is.
+  template <cudaDeviceAttr Attribute>
+  using attr_result_t = decltype(attrs::type_of(detail::attribute_tag<Attribute>{}));
+
   constexpr explicit device(int ordinal) noexcept : ordinal_(ordinal) {}
 
   /// The calling thread's current device.
-  CUPOLA_HIDDEN static device current() {
+  [[nodiscard]] CUPOLA_HIDDEN static device current() {
     int ordinal = 0;
     cupola::check(cudaGetDevice(&ordinal), "cudaGetDevice");
     return device(ordinal);
   }
 
-  constexpr int get() const noexcept { return ordinal_; }
+  [[nodiscard]] constexpr int get() const noexcept { return ordinal_; }
 
-  /// An attribute, as the `bool`, enum or integer that it is.
   template <cudaDeviceAttr Attribute>
-  CUPOLA_HIDDEN auto attr(detail::attribute<Attribute> which = {}) const {
+  [[nodiscard]] CUPOLA_HIDDEN auto attr(detail::attribute_tag<Attribute> /*which*/ = {}) const {
     int value = 0;
-    cupola::check(cudaDeviceGetAttribute(&value, which, ordinal_), "cudaDeviceGetAttribute");
-    return static_cast<decltype(attrs::type_of(which))>(value);
+    cupola::check(cudaDeviceGetAttribute(&value, Attribute, ordinal_), "cudaDeviceGetAttribute");
+    return static_cast<attr_result_t<Attribute>>(value);
   }
 
-  CUPOLA_HIDDEN std::string name() const { return properties().name; }
-  CUPOLA_HIDDEN cudaUUID_t uuid() const { return properties().uuid; }
+  [[nodiscard]] CUPOLA_HIDDEN std::string name() const { return properties().name; }
+  [[nodiscard]] CUPOLA_HIDDEN cudaUUID_t uuid() const { return properties().uuid; }
 
   /// Such as "0000:3B:00.0".
-  CUPOLA_HIDDEN std::string pci_bus_id() const {
+  [[nodiscard]] CUPOLA_HIDDEN std::string pci_bus_id() const {
     char id[32] = {};
     cupola::check(cudaDeviceGetPCIBusId(id, sizeof id, ordinal_), "cudaDeviceGetPCIBusId");
     return id;
   }
 
-  CUPOLA_HIDDEN cupola::compute_capability compute_capability() const {
+  [[nodiscard]] CUPOLA_HIDDEN cupola::compute_capability compute_capability() const {
     return {attr(attrs::compute_capability_major), attr(attrs::compute_capability_minor)};
   }
 
   /// In bytes.
-  CUPOLA_HIDDEN std::size_t total_memory() const { return properties().totalGlobalMem; }
-  CUPOLA_HIDDEN inline std::size_t free_memory() const;
+  [[nodiscard]] CUPOLA_HIDDEN std::size_t total_memory() const {
+    return properties().totalGlobalMem;
+  }
+  [[nodiscard]] CUPOLA_HIDDEN inline std::size_t free_memory() const;
 
   /// Whether kernels on this device can be given access to the memory of `peer`.
-  CUPOLA_HIDDEN bool can_access(device peer) const {
+  [[nodiscard]] CUPOLA_HIDDEN bool can_access(device peer) const {
     int can = 0;
     cupola::check(cudaDeviceCanAccessPeer(&can, ordinal_, peer.ordinal_),
                   "cudaDeviceCanAccessPeer");
     return can != 0 || peer == *this;
   }
+
+  /// The other devices that this one can access, in order.
+  [[nodiscard]] CUPOLA_HIDDEN inline peer_range peers() const;
 
   friend constexpr bool operator==(device a, device b) noexcept { return a.get() == b.get(); }
   friend constexpr bool operator!=(device a, device b) noexcept { return a.get() != b.get(); }
@@ -96,6 +106,11 @@ class device {
 };
 
 namespace detail {
+
+template <cudaDeviceAttr Attribute, class T>
+T attribute<Attribute, T>::operator()(device of) const {
+  return of.attr<Attribute>();
+}
 
 /// The thread's context if it is on `target`, or else the runtime's there.
 CUPOLA_HIDDEN inline context context_on(device target) {
@@ -135,20 +150,22 @@ class device_range {
   using const_iterator = iterator;
 
   /// Why the range is empty: no driver, a stub of one, or no GPU. Success if it is not.
-  CUPOLA_HIDDEN cudaError_t status() const { return count().status; }
+  [[nodiscard]] CUPOLA_HIDDEN cudaError_t status() const { return count().status; }
 
-  CUPOLA_HIDDEN size_type size() const { return static_cast<size_type>(count().devices); }
+  [[nodiscard]] CUPOLA_HIDDEN size_type size() const {
+    return static_cast<size_type>(count().devices);
+  }
   [[nodiscard]] CUPOLA_HIDDEN bool empty() const { return size() == 0; }
 
-  constexpr iterator begin() const noexcept { return iterator(0); }
-  CUPOLA_HIDDEN iterator end() const { return iterator(count().devices); }
+  [[nodiscard]] constexpr iterator begin() const noexcept { return iterator(0); }
+  [[nodiscard]] CUPOLA_HIDDEN iterator end() const { return iterator(count().devices); }
 
-  constexpr device operator[](size_type index) const noexcept {
+  [[nodiscard]] constexpr device operator[](size_type index) const noexcept {
     return device(static_cast<int>(index));
   }
 
   /// Throws `std::out_of_range` if there is no such device.
-  CUPOLA_HIDDEN device at(size_type index) const {
+  [[nodiscard]] CUPOLA_HIDDEN device at(size_type index) const {
     if (index < size()) return (*this)[index];
     throw std::out_of_range("cupola::devices.at(" + std::to_string(index) + "): " +
                             (empty() ? cudaGetErrorString(status())
@@ -176,6 +193,43 @@ class device_range {
 
 /// The GPUs that this process can see. It asks the runtime on each use, and never before.
 inline constexpr device_range devices{};
+
+/// What `device::peers` returns: a random-access range, whose iterators may outlive it.
+class peer_range {
+ public:
+  using value_type = device;
+  using size_type = std::size_t;
+  using iterator = detail::ordinal_iterator<device>;
+  using const_iterator = iterator;
+
+  [[nodiscard]] size_type size() const noexcept { return static_cast<size_type>(size_); }
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+  [[nodiscard]] iterator begin() const noexcept { return iterator(0, skipped_); }
+  [[nodiscard]] iterator end() const noexcept { return begin() + size_; }
+  [[nodiscard]] device operator[](size_type index) const noexcept {
+    return begin()[static_cast<int>(index)];
+  }
+
+ private:
+  friend class device;
+
+  int size_ = 0;
+  unsigned long long skipped_ = 0;  // a bit for each device that is no peer
+};
+
+inline peer_range device::peers() const {
+  peer_range found;
+  for (const device other : devices) {
+    if (other != *this && can_access(other)) {
+      ++found.size_;
+    } else if (other.get() < 64) {
+      found.skipped_ |= 1ULL << other.get();
+    } else {
+      throw cuda_error(cudaErrorNotSupported, "cupola::device::peers", "more than 64 devices");
+    }
+  }
+  return found;
+}
 
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -10,7 +10,7 @@
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
-/// A failed CUDA call, or a misuse of a device, stream or event.
+/// A failed CUDA call, or a misuse of a device, stream, event or graph.
 class CUPOLA_VISIBLE cuda_error : public std::runtime_error {
  public:
   /// The message is "`call`: name of `status` (its description): `cause`".
@@ -20,7 +20,7 @@ class CUPOLA_VISIBLE cuda_error : public std::runtime_error {
                            cudaGetErrorString(status) + ")" + (cause.empty() ? "" : ": ") + cause),
         status_(status) {}
 
-  cudaError_t status() const noexcept { return status_; }
+  [[nodiscard]] cudaError_t status() const noexcept { return status_; }
 
  private:
   cudaError_t status_;

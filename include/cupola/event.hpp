@@ -8,19 +8,28 @@
 
 #include <chrono>
 #include <string>
-#include <thread>
 #include <type_traits>
 #include <utility>
+
+// <thread> would add a tenth to this header's compile time, so it serves only where POSIX cannot.
+#if defined(_WIN32)
+#include <thread>
+#else
+#include <ctime>
+#endif
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// The handle, unless there is none.
-CUPOLA_HIDDEN inline cudaEvent_t present(cudaEvent_t event) {
-  if (event != nullptr) return event;
-  throw cuda_error(cudaErrorInvalidResourceHandle, "cupola::event",
-                   "it is empty: uninitialized, moved from or released");
+inline void sleep_between_polls() {
+  constexpr long nanoseconds = 50'000;
+#if defined(_WIN32)
+  std::this_thread::sleep_for(std::chrono::nanoseconds(nanoseconds));
+#else
+  const timespec pause{0, nanoseconds};
+  ::nanosleep(&pause, nullptr);
+#endif
 }
 
 // The runtime refuses its `External` flags outside a capture.
@@ -52,7 +61,7 @@ class event_ref {
   template <class Handle, std::enable_if_t<std::is_same_v<Handle, cudaEvent_t>, int> = 0>
   constexpr event_ref(Handle handle) noexcept : handle_(handle) {}
 
-  constexpr cudaEvent_t get() const noexcept { return handle_; }
+  [[nodiscard]] constexpr cudaEvent_t get() const noexcept { return handle_; }
   constexpr explicit operator bool() const noexcept { return handle_ != nullptr; }
 
   /// Marks the work that `on` holds now. The stream must be of the event's device.
@@ -76,14 +85,12 @@ class event_ref {
       const seconds waited = std::chrono::steady_clock::now() - start;
       if (!(waited < seconds(timeout))) return false;
       // CUDA has no timed wait. Poll hard while the work may be short, then leave the CPU alone.
-      if (waited > std::chrono::milliseconds(1)) {
-        std::this_thread::sleep_for(std::chrono::microseconds(50));
-      }
+      if (waited > std::chrono::milliseconds(1)) detail::sleep_between_polls();
     }
     return true;
   }
 
-  CUPOLA_HIDDEN bool ready() const {
+  [[nodiscard]] CUPOLA_HIDDEN bool ready() const {
     const detail::relaxed_capture relaxed;
     return detail::is_done(cudaEventQuery(detail::present(handle_)), "cudaEventQuery");
   }
@@ -122,23 +129,25 @@ class event_owner {
   using flags = event_flags;
 
   /// Takes ownership.
-  CUPOLA_HIDDEN static Event from_native_handle(cudaEvent_t handle) noexcept {
+  CUPOLA_HIDDEN static Event from_native_handle(cudaEvent_t handle) {
     Event result(uninit);
-    result.owned_ = owned<cudaEvent_t>(handle, nullptr);
+    result.owned_ = owned<cudaEvent_t>(detail::present(handle), nullptr);
     return result;
   }
 
   /// Gives up ownership, and leaves this empty.
-  [[nodiscard]] cudaEvent_t release() noexcept { return owned_.release(); }
+  [[nodiscard]] CUPOLA_HIDDEN cudaEvent_t release() { return detail::present(owned_.release()); }
 
-  cudaEvent_t get() const noexcept { return owned_.get(); }
-  operator event_ref() const noexcept { return get(); }
-  explicit operator bool() const noexcept { return get() != nullptr; }
+  [[nodiscard]] CUPOLA_HIDDEN cudaEvent_t get() const { return detail::present(owned_.get()); }
+  explicit operator bool() const noexcept { return owned_.get() != nullptr; }
+
+  /// An empty owner gives an empty view, which can be compared, and throws when it is used.
+  operator event_ref() const noexcept { return owned_.get(); }
 
   CUPOLA_HIDDEN void record(stream_ref on) const { event_ref(get()).record(on); }
   CUPOLA_HIDDEN void record_external(stream_ref on) const { event_ref(get()).record_external(on); }
   CUPOLA_HIDDEN void wait() const { event_ref(get()).wait(); }
-  CUPOLA_HIDDEN bool ready() const { return event_ref(get()).ready(); }
+  [[nodiscard]] CUPOLA_HIDDEN bool ready() const { return event_ref(get()).ready(); }
 
   template <class Rep, class Period>
   CUPOLA_HIDDEN bool wait_for(std::chrono::duration<Rep, Period> timeout) const {
@@ -192,10 +201,10 @@ class event : public detail::event_owner<event, cudaEventDisableTiming> {
   CUPOLA_HIDDEN ~event() = default;
 
   /// Bytes to send to another process, for `from_ipc_handle`. Keep the event alive meanwhile.
-  CUPOLA_HIDDEN cudaIpcEventHandle_t ipc_handle() const {
+  [[nodiscard]] CUPOLA_HIDDEN cudaIpcEventHandle_t ipc_handle() const {
     const detail::context_guard at_home(owned_.home());
     cudaIpcEventHandle_t handle{};
-    const cudaError_t status = cudaIpcGetEventHandle(&handle, detail::present(get()));
+    const cudaError_t status = cudaIpcGetEventHandle(&handle, get());
     if (status != cudaSuccess) {
       detail::fail(status, "cudaIpcGetEventHandle", "only an interprocess event can be exported");
     }
@@ -228,12 +237,11 @@ class timed_event : public detail::event_owner<timed_event, cudaEventDefault> {
 
   /// The GPU time between two events of one device, to about half a microsecond. It never blocks:
   /// it throws `cuda_error` unless both are recorded and done.
-  CUPOLA_HIDDEN friend std::chrono::nanoseconds operator-(const timed_event& end,
-                                                          const timed_event& start) {
+  [[nodiscard]] CUPOLA_HIDDEN friend std::chrono::nanoseconds operator-(const timed_event& end,
+                                                                        const timed_event& start) {
     const detail::context_guard at_home(end.owned_.home());
     float milliseconds = 0;
-    const cudaError_t status = cudaEventElapsedTime(&milliseconds, detail::present(start.get()),
-                                                    detail::present(end.get()));
+    const cudaError_t status = cudaEventElapsedTime(&milliseconds, start.get(), end.get());
     if (status != cudaSuccess) detail::fail(status, "cudaEventElapsedTime", cause_of(status));
     const std::chrono::duration<double, std::milli> elapsed(milliseconds);
     return std::chrono::round<std::chrono::nanoseconds>(elapsed);
@@ -246,6 +254,15 @@ class timed_event : public detail::event_owner<timed_event, cudaEventDefault> {
     return "an event was never recorded or has timing off, or the two are on different devices";
   }
 };
+
+inline event stream_ref::record_event(event_flags options) const { return event(*this, options); }
+inline timed_event stream_ref::record_timed_event(event_flags options) const {
+  return timed_event(*this, options);
+}
+inline event stream::record_event(event_flags options) const { return event(*this, options); }
+inline timed_event stream::record_timed_event(event_flags options) const {
+  return timed_event(*this, options);
+}
 
 /// Refuses to subtract events that may have timing off.
 template <bool Timed = false>
@@ -260,11 +277,7 @@ template <class Work>
 CUPOLA_HIDDEN std::chrono::nanoseconds gpu_time(stream_ref on, Work&& work) {
   const timed_event end(on);  // made before the clock starts, so that making it is not timed
   const timed_event start(on);
-  if constexpr (std::is_invocable_v<Work, stream_ref>) {
-    std::forward<Work>(work)(on);
-  } else {
-    std::forward<Work>(work)();
-  }
+  detail::call_with(on, std::forward<Work>(work));
   end.record(on);
   end.wait();
   return end - start;

@@ -18,8 +18,10 @@ struct uninit_t {
 };
 inline constexpr uninit_t uninit{};
 
+enum class event_flags : unsigned;
+class event;
 class event_ref;
-class stream_ref;
+class timed_event;
 
 namespace detail {
 
@@ -34,14 +36,20 @@ template <class Result>
 using if_stream = std::enable_if_t<std::is_same_v<Result, cudaStream_t>, cudaStream_t>;
 
 template <class View>
-CUPOLA_HIDDEN auto handle_in(const View& view, int /* preferred */)
-    -> if_stream<decltype(view.get())> {
+CUPOLA_HIDDEN auto handle_in(View& view, int /* preferred */) -> if_stream<decltype(view.get())> {
   return view.get();
 }
 
 template <class View>
-CUPOLA_HIDDEN auto handle_in(const View& view, long) -> if_stream<decltype(view.value())> {
+CUPOLA_HIDDEN auto handle_in(View& view, long) -> if_stream<decltype(view.value())> {
   return view.value();
+}
+
+template <class View>
+CUPOLA_HIDDEN auto handle_in(View& view, ...)
+    -> std::enable_if_t<std::is_class_v<View> && std::is_convertible_v<View&, cudaStream_t>,
+                        cudaStream_t> {
+  return view;
 }
 
 /// A new event, made where `stream` lives and recorded on it.
@@ -66,15 +74,16 @@ class stream_ref {
                 : PerThread       ? cudaStreamPerThread
                                   : cudaStreamLegacy) {}
 
-  /// Borrows anything whose `get()` or `value()` is a stream: a `stream`, `cuda::stream_ref`,
-  /// RMM's.
+  /// Borrows anything whose `get()` or `value()` is a stream, or that converts to one: a `stream`,
+  /// `cuda::stream_ref`, RMM's, PyTorch's.
   template <class Other, bool PerThread = detail::per_thread_default,
-            class = decltype(detail::handle_in(std::declval<const Other&>(), 0))>
-  CUPOLA_HIDDEN stream_ref(const Other& other) : handle_(detail::handle_in(other, 0)) {
+            class = std::enable_if_t<!std::is_same_v<std::decay_t<Other>, stream_ref>>,
+            class = decltype(detail::handle_in(std::declval<Other&>(), 0))>
+  CUPOLA_HIDDEN stream_ref(Other&& other) : handle_(detail::handle_in(other, 0)) {
     if (handle_ == nullptr) handle_ = PerThread ? cudaStreamPerThread : cudaStreamLegacy;
   }
 
-  cudaStream_t get() const noexcept { return handle_; }
+  [[nodiscard]] cudaStream_t get() const noexcept { return handle_; }
   operator cudaStream_t() const noexcept { return handle_; }
 
   /// Blocks the host until the stream's work is done.
@@ -84,28 +93,47 @@ class stream_ref {
     cupola::check(cudaStreamSynchronize(handle_), "cudaStreamSynchronize");
   }
 
-  CUPOLA_HIDDEN bool ready() const {
+  [[nodiscard]] CUPOLA_HIDDEN bool ready() const {
     const detail::context_guard at_home = enter();
     const detail::relaxed_capture relaxed;
     return detail::is_done(cudaStreamQuery(handle_), "cudaStreamQuery");
   }
 
   /// For a default stream, the current device.
-  CUPOLA_HIDDEN cupola::device device() const {
+  [[nodiscard]] CUPOLA_HIDDEN cupola::device device() const {
     const detail::context_guard at_home = enter();
     return cupola::device::current();
   }
 
   /// Lower numbers run first.
-  CUPOLA_HIDDEN int priority() const {
+  [[nodiscard]] CUPOLA_HIDDEN int priority() const {
     const detail::context_guard at_home = enter();
     int value = 0;
     cupola::check(cudaStreamGetPriority(handle_, &value), "cudaStreamGetPriority");
     return value;
   }
 
+  /// A number that no other stream of the process has had or will have, unlike the handle. Throws
+  /// while the stream is being captured, and leaves the capture whole.
+  [[nodiscard]] CUPOLA_HIDDEN unsigned long long id() const {
+    const detail::context_guard at_home = enter();
+    if (detail::is_capturing(handle_)) {  // CUDA's own refusal would ruin the capture
+      throw cuda_error(cudaErrorStreamCaptureUnsupported, "cupola::stream_ref::id",
+                       "the stream is being captured; ask before the capture begins");
+    }
+    const detail::relaxed_capture relaxed;
+    unsigned long long value = 0;
+    cupola::check(cudaStreamGetId(handle_, &value), "cudaStreamGetId");
+    return value;
+  }
+
+  /// A new event that marks the work which the stream holds now. These and the two waits for an
+  /// event are defined in <cupola/event.hpp>.
+  [[nodiscard]] CUPOLA_HIDDEN inline event record_event(event_flags options = {}) const;
+  [[nodiscard]] CUPOLA_HIDDEN inline timed_event record_timed_event(event_flags options = {}) const;
+
   /// Later work on this stream waits for `event`, which may be another device's. The host does not
-  /// wait. Defined in <cupola/event.hpp>, like the next.
+  /// wait.
   CUPOLA_HIDDEN inline void wait(event_ref event) const;
 
   /// The same, but a capture makes it a node of the graph, which waits at each replay for an event
@@ -127,6 +155,20 @@ class stream_ref {
 
   cudaStream_t handle_;
 };
+
+namespace detail {
+
+/// Calls a user's function that enqueues work, with the stream if it takes one.
+template <class Work>
+CUPOLA_HIDDEN void call_with(stream_ref on, Work&& work) {
+  if constexpr (std::is_invocable_v<Work, stream_ref>) {
+    static_cast<void>(std::forward<Work>(work)(on));
+  } else {
+    static_cast<void>(std::forward<Work>(work)());
+  }
+}
+
+}  // namespace detail
 
 /// Owns a stream that does not synchronize with the default stream. An empty one throws
 /// `cuda_error` on every use, as its null handle would otherwise act as the default stream.
@@ -159,26 +201,21 @@ class stream {
   }
 
   /// Gives up ownership, and leaves this empty.
-  [[nodiscard]] CUPOLA_HIDDEN cudaStream_t release() {
-    static_cast<void>(get());
-    return owned_.release();
-  }
+  [[nodiscard]] CUPOLA_HIDDEN cudaStream_t release() { return detail::present(owned_.release()); }
 
-  CUPOLA_HIDDEN cudaStream_t get() const {
-    if (owned_.get() != nullptr) return owned_.get();
-    throw cuda_error(cudaErrorInvalidResourceHandle, "cupola::stream",
-                     "it is empty: uninitialized, moved from or released");
-  }
-
+  [[nodiscard]] CUPOLA_HIDDEN cudaStream_t get() const { return detail::present(owned_.get()); }
   CUPOLA_HIDDEN operator cudaStream_t() const { return get(); }
 
   /// Whether it holds a stream.
   explicit operator bool() const noexcept { return owned_.get() != nullptr; }
 
   CUPOLA_HIDDEN void wait() const { view().wait(); }
-  CUPOLA_HIDDEN bool ready() const { return view().ready(); }
-  CUPOLA_HIDDEN cupola::device device() const { return view().device(); }
-  CUPOLA_HIDDEN int priority() const { return view().priority(); }
+  [[nodiscard]] CUPOLA_HIDDEN bool ready() const { return view().ready(); }
+  [[nodiscard]] CUPOLA_HIDDEN cupola::device device() const { return view().device(); }
+  [[nodiscard]] CUPOLA_HIDDEN int priority() const { return view().priority(); }
+  [[nodiscard]] CUPOLA_HIDDEN unsigned long long id() const { return view().id(); }
+  [[nodiscard]] CUPOLA_HIDDEN inline event record_event(event_flags options = {}) const;
+  [[nodiscard]] CUPOLA_HIDDEN inline timed_event record_timed_event(event_flags options = {}) const;
   CUPOLA_HIDDEN void wait(stream_ref other) const { view().wait(other); }
   CUPOLA_HIDDEN inline void wait(event_ref event) const;
   CUPOLA_HIDDEN inline void wait_external(event_ref event) const;

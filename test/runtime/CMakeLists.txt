@@ -1,5 +1,5 @@
 # The same tests run on the real runtime and on the fake, which keeps the fake honest.
-set(on_either devices.cpp events.cpp green.cpp)
+set(on_either devices.cpp events.cpp graphs.cpp green.cpp)
 
 add_suite(runtime SOURCES ${on_either} process.cpp capture.cpp kernels.cu per_thread.cpp
   libraries.cpp LINK with_cuda ${CMAKE_DL_LIBS})
@@ -37,6 +37,9 @@ execute_process(COMMAND nvidia-smi -L OUTPUT_VARIABLE gpus ERROR_QUIET)
 if(gpus MATCHES "GPU 1:")
   add_suite(runtime_two_gpus SOURCES two_devices.cpp LINK with_cuda)
 endif()
+
+add_library(runtime_where OBJECT where.cu)
+target_link_libraries(runtime_where PRIVATE with_cuda)
 
 add_misuse_tests(misuse.cpp)
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 #include <type_traits>
+#include <vector>
 #if __cplusplus >= 202002L
 #include <ranges>
 #endif
@@ -22,10 +23,25 @@ static_assert(std::is_same_v<decltype(device(0).attr(device::attrs::integrated))
 static_assert(std::is_same_v<decltype(device(0).attr<cudaDevAttrManagedMemory>()), bool>);
 static_assert(std::is_same_v<decltype(device(0).attr<cudaDevAttrComputeMode>()), cudaComputeMode>);
 static_assert(device::attrs::max_pitch == cudaDevAttrMaxPitch);
+static_assert(std::is_same_v<device::attr_result_t<device::attrs::warp_size>, int>);
+static_assert(std::is_same_v<device::attr_result_t<cudaDevAttrComputeMode>, cudaComputeMode>);
+static_assert(std::is_same_v<device::attr_result_t<cudaDevAttrReserved92>, int>);  // has no row
+static_assert(std::is_same_v<decltype(device::attrs::integrated)::type, bool>);
+static_assert(std::is_same_v<decltype(device::attrs::integrated(device(0))), bool>);
+static_assert(device::attrs::compute_mode.prohibited_mode == cudaComputeModeProhibited);
+static_assert(device::attrs::gpu_direct_rdma_flush_writes_options.mem_ops == 2U);
+static_assert(device::attrs::gpu_direct_rdma_writes_ordering.owner == 100);
+static_assert(device::attrs::memory_pool_supported_handle_types.posix_file_descriptor == 1U);
+
+constexpr cupola::peer_range::iterator sparse(0, 0b101101);
+static_assert(*sparse == device(1) && sparse[1] == device(4) && (sparse + 3)[-1] == device(6));
+static_assert(*cupola::peer_range::iterator(0, ~0ULL >> 1) == device(63));
 
 #if __cplusplus >= 202002L
 static_assert(std::ranges::random_access_range<cupola::device_range>);
 static_assert(std::ranges::sized_range<cupola::device_range>);
+static_assert(std::ranges::random_access_range<cupola::peer_range>);
+static_assert(std::ranges::sized_range<cupola::peer_range>);
 
 TEST_CASE("devices works with views") {
   support::require_gpu();
@@ -61,10 +77,31 @@ TEST_CASE("a device tells its facts") {
   CHECK(first.can_access(first));
 }
 
+TEST_CASE("an attribute can be called, and compared with its named values") {
+  support::require_gpu();
+  std::vector<int> sizes(devices.size());
+  std::transform(devices.begin(), devices.end(), sizes.begin(), device::attrs::warp_size);
+  CHECK(sizes == std::vector<int>(devices.size(), 32));
+  CHECK(device::attrs::compute_mode(device(0)) != device::attrs::compute_mode.prohibited_mode);
+}
+
+TEST_CASE("a device's peers are the others that it can access") {
+  support::require_gpu();
+  for (const device each : devices) {
+    std::vector<device> expected;
+    std::copy_if(devices.begin(), devices.end(), std::back_inserter(expected),
+                 [&](device other) { return other != each && each.can_access(other); });
+    const auto peers = each.peers();
+    CHECK(peers.size() == expected.size());
+    CHECK(std::equal(peers.begin(), peers.end(), expected.begin(), expected.end()));
+  }
+  CHECK_THROWS_AS(device(100).peers(), cupola::cuda_error);
+}
+
 TEST_CASE("a failed query names the call and the error, and does not linger") {
   support::require_gpu();
   try {
-    device(100).attr(device::attrs::warp_size);
+    static_cast<void>(device(100).attr(device::attrs::warp_size));
     FAIL("no exception");
   } catch (const cupola::cuda_error& error) {
     CHECK(error.status() == cudaErrorInvalidDevice);
@@ -81,9 +118,10 @@ const support::scenario listing("listing", [](const std::string&) {
     static_cast<void>(each.total_memory() + each.uuid().bytes[0] * 0U);
     static_cast<void>(each.compute_capability());
     static_cast<void>(each.can_access(device::current()));
+    static_cast<void>(each.peers());
   }
   if (has_context(0)) return 1;
-  devices[0].free_memory();  // the control
+  static_cast<void>(devices[0].free_memory());  // the control
   return has_context(0) && current_context() == nullptr ? 0 : 2;
 });
 

@@ -149,21 +149,23 @@ TEST_CASE("ownership moves, and an empty owner says so") {
   CHECK((moved == view && marker != view && moved && !marker && !first && !second));
 
   const std::function<void()> uses[] = {[&] { first.wait(); },
-                                        [&] { second.ready(); },
-                                        [&] { first.device(); },
-                                        [&] { first.priority(); },
+                                        [&] { return second.ready(); },
+                                        [&] { return first.device(); },
+                                        [&] { return first.priority(); },
                                         [&] { static_cast<void>(cudaStreamQuery(first)); },
-                                        [&] { static_cast<void>(first.release()); },
+                                        [&] { return first.id(); },
+                                        [&] { return first.record_event(); },
+                                        [&] { return first.record_timed_event(); },
                                         [&] { event{first}; },
                                         [&] { view.record(first); },
                                         [&] { third.wait(first); },
                                         [&] { first.wait(view); },
                                         [&] { marker.wait(); },
-                                        [&] { marker.ready(); },
+                                        [&] { return marker.ready(); },
                                         [&] { marker.wait_for(1s); },
                                         [&] { marker.record(third); },
                                         [&] { third.wait(marker); },
-                                        [&] { marker.ipc_handle(); }};
+                                        [&] { return marker.ipc_handle(); }};
   for (const auto& use : uses) CHECK_THROWS_WITH(use(), ContainsSubstring("it is empty"));
   for (cudaStream_t unowned : {cudaStream_t{}, cudaStreamLegacy, cudaStreamPerThread}) {
     CHECK_THROWS_WITH(stream::from_native_handle(unowned), ContainsSubstring("no owner"));
@@ -187,6 +189,71 @@ TEST_CASE("a stream_ref borrows other libraries' views") {
   CHECK(handle_of(like_rmm{cudaStreamPerThread}) == cudaStreamPerThread);
   CHECK(handle_of(like_rmm{nullptr}) == cudaStreamLegacy);
   CHECK(handle_of(nullptr) == cudaStreamLegacy);
+}
+
+TEST_CASE("whatever takes a stream takes anything that converts to one") {
+  support::require_gpu();
+  struct converts_unless_const {
+    operator cudaStream_t() { return cudaStreamPerThread; }
+  };
+  struct converts_explicitly {
+    explicit operator cudaStream_t() const { return nullptr; }
+  };
+  static_assert(!std::is_convertible_v<converts_explicitly, stream_ref>);
+  static_assert(std::is_nothrow_constructible_v<stream_ref, stream_ref&>);
+  CHECK(stream_ref(converts_unless_const{}).get() == cudaStreamPerThread);
+  CHECK(stream_ref(like_pytorch{nullptr}).get() == cudaStreamLegacy);
+
+  const stream owner(device(0));
+  const stream other(device(0));
+  const like_pytorch theirs{owner};
+  const stream_ref view = theirs;
+  CHECK(view.get() == owner.get());
+
+  gate held(theirs);
+  const event plain(theirs);
+  const timed_event timed(theirs, event::flags::blocking_sync);
+  CHECK_FALSE((plain.ready() || timed.ready()));
+  plain.record(theirs);
+  plain.record_external(theirs);
+  event_ref(timed).record(theirs);
+  event_ref(timed).record_external(theirs);
+  other.wait(theirs);
+  stream_ref(other).wait(theirs);
+  CHECK_FALSE((plain.ready() || timed.ready() || other.ready()));
+  held.open();
+  const graph replay(theirs, [&](stream_ref given) { CHECK(given.get() == owner.get()); });
+  CHECK(cupola::gpu_time(theirs, [&] { replay.launch(theirs); }) >= 0ns);
+}
+
+TEST_CASE("a stream records new events") {
+  support::require_gpu();
+  const stream on(device(0));
+  gate held(on);
+  const timed_event start = on.record_timed_event();
+  const event shared = stream_ref(on).record_event(event::flags::interprocess);
+  const timed_event end = stream_ref(on).record_timed_event(event::flags::blocking_sync);
+  CHECK_FALSE((start.ready() || end.ready() || on.record_event().ready()));
+  held.open();
+  end.wait();
+  CHECK(end - start >= 0ns);
+  CHECK_NOTHROW(shared.ipc_handle());
+  CHECK_THROWS_WITH(on.record_timed_event(event::flags::interprocess),
+                    ContainsSubstring("cannot be timed"));
+}
+
+TEST_CASE("a stream's id is its own, and asking during a capture throws but ruins nothing") {
+  support::require_gpu();
+  const auto of_a_dead_one = stream(device(0)).id();
+  const stream on(device(0));
+  const stream other(device(0));
+  const auto id = on.id();
+  CHECK((id != of_a_dead_one && id != other.id() && id != stream_ref(cudaStreamLegacy).id()));
+  CHECK(capture_survives(on, [&] {
+    CHECK_THROWS_WITH(on.id(), ContainsSubstring("being captured"));
+    CHECK(other.id() != id);
+  }));
+  CHECK(stream_ref(on).id() == id);
 }
 
 TEST_CASE("an error that the user has pending survives every successful call") {
@@ -217,24 +284,27 @@ TEST_CASE("each operation works as a new thread's first call, and spares another
   stream doomed_stream(device(0));
   event doomed_event(on);
   const std::function<void()> operations[] = {[&] { marker.wait(); },
-                                              [&] { marker.ready(); },
+                                              [&] { return marker.ready(); },
                                               [&] { marker.wait_for(1s); },
                                               [&] { static_cast<void>(marker - start); },
                                               [&] { marker.record(on); },
                                               [&] { marker.record_external(on); },
-                                              [&] { shared.ipc_handle(); },
+                                              [&] { return shared.ipc_handle(); },
                                               [&] { on.wait(); },
-                                              [&] { on.ready(); },
-                                              [&] { on.device(); },
-                                              [&] { on.priority(); },
+                                              [&] { return on.ready(); },
+                                              [&] { return on.device(); },
+                                              [&] { return on.priority(); },
+                                              [&] { return on.id(); },
+                                              [&] { return on.record_event(); },
+                                              [&] { return device(0).peers(); },
                                               [&] { on.wait(marker); },
                                               [&] { on.wait_external(marker); },
                                               [&] { on.wait(doomed_stream); },
                                               [&] { event{on}; },
                                               [&] { event{device(0)}; },
                                               [&] { stream{device(0)}; },
-                                              [&] { device(0).free_memory(); },
-                                              [&] { device(0).name(); },
+                                              [&] { return device(0).free_memory(); },
+                                              [&] { return device(0).name(); },
                                               [&] { cupola::gpu_time(on, [] {}); },
                                               [&] { doomed_stream = stream(uninit); },
                                               [&] { doomed_event = event(uninit); },
@@ -248,7 +318,8 @@ TEST_CASE("each operation works as a new thread's first call, and spares another
   }
   // The control: the runtime's own query ruins the capture, even after a call of cupola's.
   CHECK_FALSE(capture_survives(captured, [&] {
-    on_a_new_thread([&] { return marker.ready(), cudaEventQuery(marker.get()); });
+    on_a_new_thread(
+        [&] { return static_cast<void>(marker.ready()), cudaEventQuery(marker.get()); });
   }));
   for (cudaStream_t any : {cudaStream_t{}, cudaStreamPerThread}) {
     CHECK_NOTHROW(on_a_new_thread([=] { event(any).wait(); }));

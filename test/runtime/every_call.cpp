@@ -10,11 +10,15 @@ void fail(cudaError_t, const char*) = delete;
 void is_done(cudaError_t, const char*) = delete;
 void destroy(cudaStream_t) = delete;
 void destroy(cudaEvent_t) = delete;
+void destroy(cudaGraph_t) = delete;
+void destroy(cudaGraphExec_t) = delete;
 void is_default(cudaStream_t) = delete;
 void is_capturing(cudaStream_t) = delete;
 void context_of(cudaStream_t) = delete;
 void mark(cudaStream_t, unsigned) = delete;
 void present(cudaEvent_t) = delete;
+void present(cudaStream_t) = delete;
+void present(cudaGraphExec_t) = delete;
 void make_event(unsigned, CUctx_st*) = delete;
 
 #include "runtime/everything.hpp"
@@ -25,10 +29,13 @@ struct holder : cupola::device_guard {
   cupola::stream_ref view;
   cupola::event event;
   cupola::timed_event timed;
+  cupola::graph graph;
+  cupola::peer_range peers;
 };
 
 void call_everything(holder& to, holder& from) {
   runtime_test::use_everything();
   to.stream = std::move(from.stream);
   to.timed = std::move(from.timed);
+  to.graph = std::move(from.graph);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cupola/event.hpp>
+#include <cupola/graph.hpp>
 
 #include <chrono>
 
@@ -8,6 +9,7 @@ namespace runtime_test {
 
 using cupola::device;
 using cupola::event;
+using cupola::graph;
 using cupola::stream;
 using cupola::timed_event;
 
@@ -20,7 +22,7 @@ inline void use_everything() {
   const timed_event start(first);
   const event shared(far, event::flags::interprocess);
   shared.record_external(first);
-  shared.ipc_handle();
+  static_cast<void>(shared.ipc_handle());
   second.wait(shared);
   second.wait_external(shared);
   second.wait(first);
@@ -32,6 +34,13 @@ inline void use_everything() {
   static_cast<void>(moved.wait_for(std::chrono::seconds(1)));
   static_cast<void>(far.free_memory() + far.total_memory());
   static_cast<void>(far.can_access(device(0)) && far.attr(device::attrs::integrated));
+  static_cast<void>(far.peers().empty() || device::attrs::integrated(far));
+  static_cast<void>(first.id());
+  second.wait(first.record_event());
+  second.wait(first.record_timed_event());
+  graph replay(first, [&] { first.wait(first.record_event()); });
+  replay.launch(first);
+  replay = graph::from_native_handle(graph(first, [](cupola::stream_ref) {}).release());
 }
 
 }  // namespace runtime_test

@@ -11,6 +11,7 @@
 #include <chrono>
 #include <cstdio>
 #include <future>
+#include <map>
 #include <string_view>
 #include <thread>
 #include <utility>
@@ -31,10 +32,13 @@ struct CUgreenCtx_st {
   CUctx_st as_context;
 };
 
+std::atomic<unsigned long long> last_stream_id{0};
+
 struct CUstream_st {
   CUctx_st* home;
   int priority;
   progress tail;
+  unsigned long long id = ++last_stream_id;
 };
 
 struct CUevent_st {
@@ -42,6 +46,12 @@ struct CUevent_st {
   unsigned flags;
   progress marked;
 };
+
+struct CUgraph_st {
+  std::vector<std::pair<cudaHostFn_t, void*>> calls;
+};
+
+struct CUgraphExec_st : CUgraph_st {};
 
 namespace {
 
@@ -53,9 +63,15 @@ std::atomic<int> calls_until_failure{-1};
 const char* failed = "";
 int driver_version = 12090;
 
-// One capture at a time, in global mode. It records nothing.
-std::atomic<cudaStream_t> captured{nullptr};
-std::atomic<bool> capture_is_ruined{false};
+// A capture records only its own stream's host functions.
+struct capture {
+  cudaStreamCaptureMode mode;
+  std::thread::id thread = std::this_thread::get_id();
+  bool is_ruined = false;
+  CUgraph_st nodes{};
+};
+std::map<const CUstream_st*, capture>
+    captures;  // the tests never change it from two threads at once
 
 thread_local CUctx_st* current = nullptr;
 thread_local cudaError_t last_error = cudaSuccess;
@@ -118,11 +134,27 @@ cudaError_t finish(const progress& work) {
   return cudaSuccess;
 }
 
-/// Waits or queries, which CUDA forbids during any thread's capture unless this thread is relaxed.
+/// Ruins the captures that forbid this thread to wait, query or allocate, and says if there were
+/// any.
+bool ruins_captures() {
+  if (capture_mode == cudaStreamCaptureModeRelaxed) return false;
+  bool any = false;
+  for (auto& [stream, each] : captures) {
+    if (each.mode == cudaStreamCaptureModeGlobal || each.thread == std::this_thread::get_id()) {
+      any = each.is_ruined = true;
+    }
+  }
+  return any;
+}
+
 cudaError_t outside_captures(cudaError_t (*look)(const progress&), const progress& work) {
-  if (captured == nullptr || capture_mode == cudaStreamCaptureModeRelaxed) return look(work);
-  capture_is_ruined = true;
-  return cudaErrorStreamCaptureUnsupported;
+  return ruins_captures() ? cudaErrorStreamCaptureUnsupported : look(work);
+}
+
+/// For the calls that a captured stream refuses in any mode.
+bool ruins_capture_of(cudaStream_t stream) {
+  const auto found = captures.find(&resolve(stream));
+  return found != captures.end() && (found->second.is_ruined = true);
 }
 
 /// Runs `step` after the stream's work: on another thread if it may block, or has to wait.
@@ -381,7 +413,9 @@ cudaError_t cudaDeviceGetPCIBusId(char* out, int size, int device) {
 }
 
 cudaError_t cudaDeviceCanAccessPeer(int* out, int device, int peer) {
-  return runtime_call(__func__, [=] { return answer(out, device + peer == 1 ? 1 : 0); });
+  return runtime_call(__func__, [=] {
+    return exists(device) ? answer(out, device + peer == 1 ? 1 : 0) : cudaErrorInvalidDevice;
+  });
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* available, std::size_t* total) {
@@ -403,29 +437,65 @@ cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* out) {
   return binding_call(__func__, [=] { return answer(out, resolve(stream).priority); });
 }
 
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
-  return binding_call(__func__, [=] { return answer(&captured, stream); });
-}
-
-cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* out) {
+cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* out) {
   return binding_call(__func__, [=] {
-    captured = nullptr;
-    return capture_is_ruined.exchange(false) ? cudaErrorStreamCaptureInvalidated
-                                             : answer(out, nullptr);
+    return ruins_capture_of(stream) ? cudaErrorStreamCaptureUnsupported
+                                    : answer(out, resolve(stream).id);
   });
 }
 
-cudaError_t cudaGraphDestroy(cudaGraph_t /*graph*/) { return cudaSuccess; }
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
+  return binding_call(__func__, [=] {
+    return captures.emplace(&resolve(stream), capture{mode}).second ? cudaSuccess
+                                                                    : cudaErrorIllegalState;
+  });
+}
+
+// It ends the capture even when it fails.
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* out) {
+  const auto ended = captures.extract(&resolve(stream));
+  return binding_call(__func__, [&] {
+    if (ended.empty()) return cudaErrorIllegalState;
+    return ended.mapped().is_ruined ? cudaErrorStreamCaptureInvalidated
+                                    : create(out, ended.mapped().nodes);
+  });
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* out, cudaGraph_t graph,
+                                 unsigned long long /*flags*/) {
+  return binding_call(__func__, [=] {
+    return ruins_captures() ? cudaErrorStreamCaptureUnsupported : create(out, {*graph});
+  });
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
+  return binding_call(__func__, [=] {
+    for (const auto& call : graph->calls) {
+      enqueue(resolve(stream), true, [call] { call.first(call.second); });
+    }
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return destroy(graph); }
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) {
+  ruins_captures();
+  return destroy(graph);
+}
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* out) {
   return binding_call(__func__, [=] {
-    return answer(out, &resolve(stream) == captured ? cudaStreamCaptureStatusActive
-                                                    : cudaStreamCaptureStatusNone);
+    return answer(out, captures.count(&resolve(stream)) != 0 ? cudaStreamCaptureStatusActive
+                                                             : cudaStreamCaptureStatusNone);
   });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return binding_call(__func__, [=] { return outside_captures(finish, resolve(stream).tail); });
+  return binding_call(__func__, [=] {
+    return ruins_capture_of(stream) ? cudaErrorStreamCaptureUnsupported
+                                    : outside_captures(finish, resolve(stream).tail);
+  });
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
@@ -441,7 +511,11 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* argument) {
   return binding_call(__func__, [=] {
-    enqueue(resolve(stream), true, [=] { function(argument); });
+    if (const auto found = captures.find(&resolve(stream)); found != captures.end()) {
+      found->second.nodes.calls.emplace_back(function, argument);
+    } else {
+      enqueue(resolve(stream), true, [=] { function(argument); });
+    }
     return cudaSuccess;
   });
 }

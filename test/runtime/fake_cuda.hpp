@@ -15,7 +15,7 @@ void fail_after(int countdown);
 /// The name of the call that was made to fail, or nothing if none has yet.
 std::string failed_call();
 
-/// Streams and events that have not been destroyed, and references to primary contexts.
+/// Streams, events and graphs that are not destroyed yet, and references to primary contexts.
 int live_resources();
 
 /// Blocks of device memory that have not been freed.

@@ -86,11 +86,6 @@ cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t size, cudaStrea
 
 cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 
-cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* out) {
-  *out = reinterpret_cast<unsigned long long>(stream);
-  return cudaSuccess;
-}
-
 #if CUDART_VERSION >= 13000
 cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* out,
                                      unsigned long long* /*id*/, cudaGraph_t* /*graph*/,

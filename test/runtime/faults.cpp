@@ -49,12 +49,42 @@ TEST_CASE("whichever call fails, the message names it, nothing leaks and the dev
     CHECK(current_context() == before);
     CHECK(cudaPeekAtLastError() == cudaSuccess);
     if (failed.empty()) break;
-    // Destructors look at and switch contexts too, and never throw.
-    if (message.empty() && failed.find("cuCtx") == 0) continue;
+    // Destructors switch contexts and capture modes too, and never throw.
+    if (message.empty() && (failed.find("cuCtx") == 0 || failed.find("cuThread") == 0)) continue;
     CHECK_THAT(message, Catch::Matchers::StartsWith(failed + ":"));
     reported.insert(failed);
   }
-  CHECK(reported.size() > 20);
+  CHECK(reported.size() > 25);
+}
+
+TEST_CASE("whichever call fails while a graph is made or abandoned, the capture ends") {
+  const stream on(device(1));
+  const int resources = fake::live_resources();
+  for (const bool work_throws : {false, true}) {
+    std::string failed = "none yet";
+    for (int call = 0; !failed.empty(); ++call) {
+      fake::fail_after(call);
+      try {
+        const graph made(on, [&] {
+          if (work_throws) throw cupola::cuda_error(cudaErrorUnknown, "work");
+        });
+      } catch (const cupola::cuda_error& error) {
+        CHECK(error.status() == cudaErrorUnknown);
+      }
+      failed = fake::failed_call();
+      fake::fail_after(-1);
+      CAPTURE(work_throws, call, failed);
+      CHECK(fake::live_resources() == resources);
+      CHECK(cudaPeekAtLastError() == cudaSuccess);
+      CHECK_NOTHROW(on.wait());
+    }
+  }
+}
+
+TEST_CASE("peers leaves out the device itself, and those that it cannot access") {
+  CHECK((device(0).peers().size() == 1 && device(0).peers()[0] == device(1)));
+  CHECK((device(1).peers().size() == 1 && device(1).peers()[0] == device(0)));
+  CHECK(device(2).peers().empty());
 }
 
 TEST_CASE("success allocates nothing") {

@@ -4,6 +4,7 @@
 #include "support/process.hpp"
 
 #include <cupola/event.hpp>
+#include <cupola/graph.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -16,11 +17,22 @@ namespace runtime_test {
 using Catch::Matchers::ContainsSubstring;
 using cupola::device;
 using cupola::event;
+using cupola::graph;
 using cupola::stream;
 using cupola::stream_ref;
 using cupola::timed_event;
 using cupola::uninit;
 using cupola::detail::current_context;
+
+/// Has the conversions of PyTorch's `c10::cuda::CUDAStream`, and neither `get` nor `value`.
+struct like_pytorch {
+  struct generic_stream {};
+
+  operator cudaStream_t() const { return handle; }
+  operator generic_stream() const { return {}; }
+
+  cudaStream_t handle;
+};
 
 /// Holds up a stream until it is opened.
 class gate {

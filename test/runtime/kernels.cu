@@ -46,6 +46,25 @@ TEST_CASE("streams pass straight into launches and runtime calls, and come from 
 #endif
 }
 
+static_assert(std::is_same_v<device::attr_result_t<device::attrs::integrated>, bool>);
+
+TEST_CASE("a graph replays its kernels, also those of a stream that branched off") {
+  support::require_gpu();
+  const support::buffer<int> counts(2);
+  const stream on(device(0));
+  const stream side(device(0));
+  on.wait(cudaStreamLegacy);
+  const graph replay(on, [&] {
+    side.wait(on);
+    increment<<<1, 1, 0, on>>>(counts.data());
+    increment<<<1, 1, 0, side>>>(counts.data() + 1);
+    on.wait(side);
+  });
+  for (int i = 0; i < 3; ++i) replay.launch(on);
+  on.wait();
+  CHECK((counts.read()[0] == 3 && counts.read()[1] == 3));
+}
+
 const support::scenario after_a_fault("after a fault", [](const std::string&) {
   const stream on(device(0));
   const event marker(on);

@@ -1,4 +1,5 @@
 #include <cupola/event.hpp>
+#include <cupola/graph.hpp>
 
 void misuse([[maybe_unused]] cupola::event& plain, cupola::timed_event& timed) {
 #if defined(EVENT_FROM_NULL)  // event_ref
@@ -13,6 +14,12 @@ void misuse([[maybe_unused]] cupola::event& plain, cupola::timed_event& timed) {
   static_cast<void>(timed - plain);
 #elif defined(EXPORT_OF_TIMED_EVENT)  // ipc_handle
   timed.ipc_handle();
+#elif defined(COPY_OF_GRAPH)          // deleted
+  const cupola::graph first(cupola::uninit);
+  cupola::graph copy = first;
+#elif defined(DISCARDED_QUERY)        // nodiscard
+#pragma GCC diagnostic error "-Wunused-result"
+  timed.ready();
 #else
   static_cast<void>(timed - cupola::timed_event(cupola::uninit));
 #endif

@@ -56,8 +56,9 @@ const support::scenario only_device_1("only device 1", [](const std::string&) {
     other.wait();
     static_cast<void>(end.ready() && on.ready() && on.priority() == 0);
     static_cast<void>(end - start);
-    event(on, event::flags::interprocess).ipc_handle();
-    device(1).free_memory();
+    static_cast<void>(on.record_event(event::flags::interprocess).ipc_handle());
+    static_cast<void>(device(1).free_memory() + device(1).peers().size() + on.id());
+    graph(on, [] {}).launch(other);
   }
   return has_context(1) && !has_context(0) && device::current() == device(0) ? 0 : 1;
 });

@@ -1,28 +1,78 @@
 #pragma once
 
+#include <cupola/detail/compiler.hpp>
 #include <cupola/version.hpp>
 
 #include <cuda_runtime_api.h>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
+
+class device;
+
 namespace detail {
 
+/// Stands for an attribute in overloads. That of an enum or a mask also names its values.
 template <cudaDeviceAttr Attribute>
-struct attribute {
+struct attribute_tag {};
+
+template <>
+struct attribute_tag<cudaDevAttrComputeMode> {
+  static constexpr auto default_mode = cudaComputeModeDefault;
+  static constexpr auto prohibited_mode = cudaComputeModeProhibited;
+  static constexpr auto exclusive_process_mode = cudaComputeModeExclusiveProcess;
+};
+
+template <>
+struct attribute_tag<cudaDevAttrGPUDirectRDMAFlushWritesOptions> {
+  static constexpr unsigned host = cudaFlushGPUDirectRDMAWritesOptionHost;
+  static constexpr unsigned mem_ops = cudaFlushGPUDirectRDMAWritesOptionMemOps;
+};
+
+template <>
+struct attribute_tag<cudaDevAttrGPUDirectRDMAWritesOrdering> {
+  static constexpr auto none = cudaGPUDirectRDMAWritesOrderingNone;
+  static constexpr auto owner = cudaGPUDirectRDMAWritesOrderingOwner;
+  static constexpr auto all_devices = cudaGPUDirectRDMAWritesOrderingAllDevices;
+};
+
+template <>
+struct attribute_tag<cudaDevAttrMemoryPoolSupportedHandleTypes> {
+  static constexpr unsigned none = cudaMemHandleTypeNone;
+  static constexpr unsigned posix_file_descriptor = cudaMemHandleTypePosixFileDescriptor;
+  static constexpr unsigned win32 = cudaMemHandleTypeWin32;
+  static constexpr unsigned win32_kmt = cudaMemHandleTypeWin32Kmt;
+#if CUDART_VERSION >= 12040
+  static constexpr unsigned fabric = cudaMemHandleTypeFabric;
+#endif
+};
+
+#if CUDART_VERSION >= 12020
+template <>
+struct attribute_tag<cudaDevAttrNumaConfig> {
+  static constexpr auto none = cudaDeviceNumaConfigNone;
+  static constexpr auto numa_node = cudaDeviceNumaConfigNumaNode;
+};
+#endif
+
+template <cudaDeviceAttr Attribute, class T>
+struct attribute : attribute_tag<Attribute> {
+  using type = T;
+
   constexpr operator cudaDeviceAttr() const noexcept { return Attribute; }
+  [[nodiscard]] CUPOLA_HIDDEN T operator()(device of) const;
 };
 
 // A row declares an attribute's name and its type together, so that the two cannot drift apart.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define CUPOLA_ROW(type, name, enumerator)    \
-  static type type_of(attribute<enumerator>); \
-  static constexpr attribute<enumerator> name {}
+#define CUPOLA_ROW(type, name, enumerator)        \
+  static type type_of(attribute_tag<enumerator>); \
+  static constexpr attribute<enumerator, type> name {}
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// Every device attribute of the toolkit in use. Bit masks are `unsigned`.
 struct attribute_table {
-  static int type_of(cudaDeviceAttr);  // for those of a toolkit newer than this table
+  static int type_of(...);  // for those of a toolkit newer than this table
 
   CUPOLA_ROW(int, max_threads_per_block, cudaDevAttrMaxThreadsPerBlock);
   CUPOLA_ROW(int, max_block_dim_x, cudaDevAttrMaxBlockDimX);

@@ -9,7 +9,7 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// A random-access iterator over `T(0)`, `T(1)` and so on.
+/// A random-access iterator over `T(0)`, `T(1)` and so on, less those whose bit is set in a mask.
 template <class T>
 class ordinal_iterator {
   using self = ordinal_iterator;
@@ -27,9 +27,18 @@ class ordinal_iterator {
   };
 
   constexpr ordinal_iterator() noexcept = default;
-  constexpr explicit ordinal_iterator(difference_type at) noexcept : at_(at) {}
+  constexpr explicit ordinal_iterator(difference_type at, unsigned long long skipped = 0) noexcept
+      : at_(at), skipped_(skipped) {}
 
-  constexpr T operator*() const noexcept { return T(static_cast<int>(at_)); }
+  constexpr T operator*() const noexcept {
+    int ordinal = static_cast<int>(at_);
+    unsigned long long rest = skipped_;
+    for (int bit = 0; rest != 0 && bit <= ordinal; ++bit, rest >>= 1) {
+      ordinal += static_cast<int>(rest & 1);
+    }
+    return T(ordinal);
+  }
+
   constexpr pointer operator->() const noexcept { return {**this}; }
   constexpr T operator[](difference_type n) const noexcept { return *(*this + n); }
 
@@ -37,10 +46,12 @@ class ordinal_iterator {
   constexpr self& operator-=(difference_type n) noexcept { return *this += -n; }
   constexpr self& operator++() noexcept { return *this += 1; }
   constexpr self& operator--() noexcept { return *this -= 1; }
-  constexpr self operator++(int) noexcept { return self(at_++); }
-  constexpr self operator--(int) noexcept { return self(at_--); }
+  constexpr self operator++(int) noexcept { return self(at_++, skipped_); }
+  constexpr self operator--(int) noexcept { return self(at_--, skipped_); }
 
-  friend constexpr self operator+(self a, difference_type n) noexcept { return self(a.at_ + n); }
+  friend constexpr self operator+(self a, difference_type n) noexcept {
+    return self(a.at_ + n, a.skipped_);
+  }
   friend constexpr self operator+(difference_type n, self a) noexcept { return a + n; }
   friend constexpr self operator-(self a, difference_type n) noexcept { return a + -n; }
   friend constexpr difference_type operator-(self a, self b) noexcept { return a.at_ - b.at_; }
@@ -54,6 +65,7 @@ class ordinal_iterator {
 
  private:
   difference_type at_ = 0;
+  unsigned long long skipped_ = 0;
 };
 
 }  // namespace detail

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cupola/detail/runtime/capture.hpp>
 #include <cupola/detail/runtime/context.hpp>
 #include <cupola/error.hpp>
 
+#include <type_traits>
 #include <utility>
 
 namespace cupola {
@@ -15,9 +17,46 @@ CUPOLA_HIDDEN inline cudaError_t destroy(cudaStream_t stream) noexcept {
 CUPOLA_HIDDEN inline cudaError_t destroy(cudaEvent_t event) noexcept {
   return cudaEventDestroy(event);
 }
+CUPOLA_HIDDEN inline cudaError_t destroy(cudaGraph_t graph) noexcept {
+  return cudaGraphDestroy(graph);
+}
 
-/// The sole owner of a stream or an event. It remembers the context, since no call tells an
-/// event's.
+// This may free device memory, which would ruin a capture on any stream unless the thread is
+// relaxed.
+CUPOLA_HIDDEN inline cudaError_t destroy(cudaGraphExec_t graph) noexcept {
+  try {
+    const relaxed_capture relaxed;
+    return cudaGraphExecDestroy(graph);
+  } catch (...) {
+    return cudaGraphExecDestroy(graph);
+  }
+}
+
+/// Runs `call` in the context `home`, or anyway if that cannot be entered. Failures are dropped:
+/// after `main` the runtime may be gone, and every handle with it.
+template <class Call>
+CUPOLA_HIDDEN void clean_up(context home, Call call) noexcept {
+  try {
+    const context_guard at_home(home);
+    detail::forget(call());
+  } catch (...) {
+    detail::forget(call());
+  }
+}
+
+/// The handle, unless there is none.
+template <class Handle>
+CUPOLA_HIDDEN Handle present(Handle handle) {
+  if (handle != nullptr) return handle;
+  throw cuda_error(cudaErrorInvalidResourceHandle,
+                   std::is_same_v<Handle, cudaStream_t>  ? "cupola::stream"
+                   : std::is_same_v<Handle, cudaEvent_t> ? "cupola::event"
+                                                         : "cupola::graph",
+                   "it is empty: null, uninitialized, moved from or released");
+}
+
+/// The sole owner of a stream, an event or a graph. It remembers the context, since no call tells
+/// that of the last two.
 template <class Handle>
 class owned {
  public:
@@ -43,15 +82,9 @@ class owned {
     return *this;
   }
 
-  // Failures are dropped: after `main` the runtime may be gone, and the handle with it.
   CUPOLA_HIDDEN ~owned() {
     if (handle_ == nullptr) return;
-    try {
-      const context_guard at_home(home_);
-      detail::forget(detail::destroy(handle_));
-    } catch (...) {
-      detail::forget(detail::destroy(handle_));
-    }
+    detail::clean_up(home_, [this] { return detail::destroy(handle_); });
   }
 
   Handle get() const noexcept { return handle_; }
