@@ -33,17 +33,20 @@ const support::scenario inside_a_capture("inside a capture", [](const std::strin
   cupola::check(cudaStreamCreateWithPriority(&raw, cudaStreamNonBlocking, -1), "create");
   const stream_ref on = raw;
   cupola::check(cudaStreamBeginCapture(on, cudaStreamCaptureModeGlobal), "begin");
-  const bool answered =
-      on.device() == cupola::devices.at(0) && on.priority() == -1 && !on.device().name().empty();
-  const cupola::device_guard guard(on.device());
-  const stream side(on.device());
-  side.wait(event(on));
-  enqueue_sleep(side);
-  const timed_event reused(side.device());
-  reused.record(side);
-  on.wait(reused);
-  on.wait(side);
-  enqueue_sleep(on);
+  bool answered = false;
+  {  // so that the owners are also destroyed during the capture
+    answered =
+        on.device() == cupola::devices.at(0) && on.priority() == -1 && !on.device().name().empty();
+    const cupola::device_guard guard(on.device());
+    const stream side(on.device());
+    side.wait(event(on));
+    enqueue_sleep(side);
+    const timed_event reused(side.device());
+    reused.record(side);
+    on.wait(reused);
+    on.wait(side);
+    enqueue_sleep(on);
+  }
   const std::size_t count = nodes_in_capture(on);
   cudaGraph_t nodes = nullptr;
   cudaGraphExec_t handle = nullptr;

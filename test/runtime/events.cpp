@@ -229,9 +229,9 @@ TEST_CASE("whatever takes a stream takes anything that converts to one") {
 TEST_CASE("a stream records new events") {
   support::require_gpu();
   const stream on(device(0));
+  const event shared = stream_ref(on).record_event(event::flags::interprocess);
   gate held(on);
   const timed_event start = on.record_timed_event();
-  const event shared = stream_ref(on).record_event(event::flags::interprocess);
   const timed_event end = stream_ref(on).record_timed_event(event::flags::blocking_sync);
   CHECK_FALSE((start.ready() || end.ready() || on.record_event().ready()));
   held.open();
