@@ -11,7 +11,7 @@ INCLUDE = Path(__file__).resolve().parents[2] / "include"
 Call = Callable[[], cupy.ndarray]
 
 SOURCE = """
-#include <cupy/carray.cuh>
+#include <cupy/float16.cuh>
 #include <cupola/tally.cuh>
 
 template <> struct cupola::number_traits<float16> : cupola::number_traits<__half> {};
@@ -58,8 +58,7 @@ def compare(module: cupy.RawModule, dtype: str, bins: int, size: int) -> None:
 
 
 def main() -> None:
-    # NVRTC takes a lambda with an `auto` parameter for host code, unless it has -default-device.
-    options = ("-std=c++17", "-default-device", f"-I{INCLUDE}")
+    options = ("-std=c++17", f"-I{INCLUDE}")
     module = cupy.RawModule(code=SOURCE, options=options, name_expressions=list(KERNELS.values()))
     cupy.random.seed(1)
     print(f"{'in us':36}{'cupola':>10}{'add.at':>10}{'gain':>8}")

@@ -53,18 +53,14 @@ constexpr int most_threads = CUPOLA_RELOCATABLE ? 256 : 1024;
 /// broad.
 namespace swap_tuning {
 /// With more failures than this in its first round alone, a warp merges its lanes.
-inline constexpr unsigned first_failures = 16;
-/// The swaps of such a round in shared memory, where one costs less than a vote.
-inline constexpr int shared_tries = 4;
-/// There it takes more than this many failures of the first swap to merge at once.
+inline constexpr int failures = 16;
+/// The same in shared memory, and the swaps of each further round there.
 inline constexpr int shared_failures = 27;
+inline constexpr int shared_tries = 4;
 /// Addresses that are further apart than this, in bytes, are unlikely to stay in L2.
 inline constexpr unsigned cache_reach = 16 << 20;
-/// The cycles for an atomic to an idle L2 and back.
+/// The cycles for an atomic to an idle L2 and back. No memory is taken to be quicker.
 inline constexpr unsigned idle_trip = 600;
-inline constexpr unsigned learning = 8;
-inline constexpr unsigned decay = 4;
-inline constexpr unsigned relief = 2;
 /// The cycles that a warp stays away for each cycle in a queue. A crowd of updates that are often
 /// idle, such as max, thins out by itself.
 inline constexpr unsigned gain = 10;

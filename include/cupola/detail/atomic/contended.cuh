@@ -22,7 +22,7 @@ inline constexpr bool composes<Update, decltype(void(&Update::then))> = true;
 
 /// Consecutive lanes often have consecutive slots. Their changes do not overlap, so the first lane
 /// of a word can gather them and swap once, without any matching.
-template <bool Named, class Swapper>
+template <bool Shared, class Swapper>
 CUPOLA_DEVICE void swap_side_by_side(Swapper& mine) {
   const unsigned pending = __ballot_sync(whole_warp, mine.is_pending);
   const int lane = lane_id();
@@ -45,7 +45,7 @@ CUPOLA_DEVICE void swap_side_by_side(Swapper& mine) {
   __syncwarp();
   if (mine.is_pending && lane == leader)
     mine.seen =
-        ptx::compare_swap<Swapper::scope, Named>(mine.at.word, expected, expected ^ changes);
+        ptx::compare_swap<Swapper::scope, Shared>(mine.at.word, expected, expected ^ changes);
   __syncwarp();
   mine.seen = __shfl_sync(whole_warp, mine.seen, leader);
   mine.is_pending = mine.is_pending && mine.seen != expected && mine.has_work(mine.seen);
@@ -63,12 +63,11 @@ CUPOLA_DEVICE auto earlier_updates(const peers& group, const Update& update) {
 }
 
 /// One swap for each word that the warp wants, retried at the pacer's rate until all are done.
-template <bool Named, class Swapper>
+template <bool Shared, class Swapper>
 CUPOLA_DEVICE void swap_merged(unsigned lanes, Swapper& mine) {
   using word_type = typename Swapper::word_type;
   word_type* const word = mine.at.word;
-  const bool all_shared = __all_sync(lanes, ptx::is_shared(word)) != 0;
-  const peers group(lanes, word, mine.is_pending, all_shared);
+  const peers group(lanes, word, mine.is_pending, Shared);
   const auto at_my_turn = detail::earlier_updates<word_type>(group, mine.update);
   pacer pace(Swapper::may_be_idle ? swap_tuning::gain_if_often_idle : swap_tuning::gain);
 
@@ -77,9 +76,9 @@ CUPOLA_DEVICE void swap_merged(unsigned lanes, Swapper& mine) {
   for (unsigned leaders = group.vote(group.leads());;) {
     old = at_my_turn(mine.seen);
     const word_type desired = mine.update(old);
-    pace.start_round();
+    if constexpr (!Shared) pace.start_round();
     bool again = (leaders & this_lane()) != 0 &&
-                 detail::swap_fails<Swapper::scope, Named>(word, mine.seen, desired);
+                 detail::swap_fails<Swapper::scope, Shared>(word, mine.seen, desired);
     if constexpr (Swapper::may_be_idle) {
       const word_type found = group.from_leader(mine.seen);
       if (group.all(!mine.has_work(found))) {
@@ -90,8 +89,8 @@ CUPOLA_DEVICE void swap_merged(unsigned lanes, Swapper& mine) {
     const unsigned failed = group.vote(again);
     if (failed == 0) break;
     // Shared memory has no queue to relieve.
-    if (!all_shared && pace.end_round(__popc(leaders), __popc(failed)) && again)
-      mine.seen = ptx::load<Swapper::scope, Named>(word);
+    if (!Shared && pace.end_round(__popc(leaders), __popc(failed)) && again)
+      mine.seen = ptx::load<Swapper::scope, Shared>(word);
     leaders = failed;
   }
   group.barrier();
@@ -100,29 +99,44 @@ CUPOLA_DEVICE void swap_merged(unsigned lanes, Swapper& mine) {
 }
 
 /// Finishes the lanes that are pending. Returns the word that the update replaced.
-template <bool Named, class Swapper>
+template <bool Shared, class Swapper>
 CUPOLA_DEVICE auto swap_contended(unsigned lanes, Swapper mine) {
-  if constexpr (Swapper::is_narrow) {
-    if (lanes == whole_warp) {
-      detail::swap_side_by_side<Named>(mine);
+  if (lanes == whole_warp) {
+    if constexpr (Swapper::size < 4) {
+      detail::swap_side_by_side<Shared>(mine);
       if (__any_sync(whole_warp, mine.is_pending) == 0) return mine.seen;
     }
+    // Passing a word from lane to lane takes many shuffles, which are faster with a constant mask.
+    if constexpr (!composes<decltype(mine.update)> && Swapper::size < 4 && !Swapper::may_be_idle) {
+      detail::swap_merged<Shared>(whole_warp, mine);
+      return mine.seen;
+    }
   }
-#ifdef V_WHOLE
-  if (lanes == whole_warp)
-    detail::swap_merged<Named>(whole_warp, mine);
-  else
-#endif
-    detail::swap_merged<Named>(lanes, mine);
+  detail::swap_merged<Shared>(lanes, mine);
   return mine.seen;
 }
 
-/// One copy of that serves all the calls in a kernel. Passed apart, the members cost the callers
-/// less.
-template <class Swapper, class Word, class Update>
-CUPOLA_DEVICE_NOINLINE Word call_swap_contended(unsigned lanes, Word* word, uint32_t shift,
+/// One copy of that for all the calls in a kernel. The swapper comes in parts, which costs the
+/// callers less. The `address` of a `Shared` word is the one within its space.
+template <bool Shared, class Swapper, class Word, class Update>
+CUPOLA_DEVICE_NOINLINE Word call_swap_contended(unsigned lanes, uintptr_t address, uint32_t shift,
                                                 Update update, Word seen, unsigned is_pending) {
-  return detail::swap_contended<false>(lanes, Swapper{{word, shift}, update, seen, is_pending});
+  void* const word = Shared ? __cvta_shared_to_generic(address) : reinterpret_cast<void*>(address);
+  return detail::swap_contended<Shared>(
+      lanes, Swapper{{static_cast<Word*>(word), shift}, update, seen, is_pending});
+}
+
+template <bool Shared, class Swapper>
+CUPOLA_DEVICE void swap_together(unsigned lanes, Swapper& mine) {
+  // A call would put whatever a user's function refers to on the stack.
+  if constexpr (is_users<decltype(mine.update)>) {
+    mine.seen = detail::swap_contended<Shared>(lanes, mine);
+  } else {
+    const uintptr_t address =
+        Shared ? __cvta_generic_to_shared(mine.at.word) : reinterpret_cast<uintptr_t>(mine.at.word);
+    mine.seen = detail::call_swap_contended<Shared, Swapper>(
+        lanes, address, mine.at.shift, mine.update, mine.seen, mine.is_pending);
+  }
 }
 
 }  // namespace detail

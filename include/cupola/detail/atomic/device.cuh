@@ -81,7 +81,7 @@ struct device_atomic {
   template <op Op, class Number, bool Fetches, bool Rejoins = true>
   static CUPOLA_DEVICE Bits modify(Bits* address, Bits operand, memory_order order) {
     constexpr bool emulated = narrow ? !is_bitwise<Op> : !is_native<Op, Number>;
-    constexpr bool rejoins = Rejoins && emulated && (narrow || !seldom_loops<Op, Number>);
+    constexpr bool rejoins = Rejoins && emulated && (narrow || !selects_as_integer<Op, Number>);
     const memory_order after = Fetches ? order : cuda::memory_order_relaxed;
     return detail::converged<rejoins>([&] {
       if (!emulated && ptx::is_local(address))

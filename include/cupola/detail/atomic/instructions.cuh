@@ -172,15 +172,6 @@ CUPOLA_DEVICE void* word_around(void* address) {
   return reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address) & mask);
 }
 
-/// The same pointer. The generic form of a shared one is dear, and is not worked out before here.
-template <class T>
-CUPOLA_DEVICE T* generic(T* address) {
-  if (!is_shared(address)) return address;
-  auto offset = static_cast<uint32_t>(__cvta_generic_to_shared(address));
-  asm volatile("" : "+r"(offset));
-  return static_cast<T*>(__cvta_shared_to_generic(offset));
-}
-
 /// The half of `order` that goes before a relaxed access.
 template <thread_scope Scope>
 CUPOLA_DEVICE void fence_before(memory_order order) {

@@ -26,12 +26,12 @@ class pacer {
     const uint32_t trip = (::min)(now - started_, swap_tuning::longest_wait);
     shortest_ = (::min)(shortest_, trip);
     if (2 * failed <= tried) {
-      window_ /= swap_tuning::relief;  // getting through: the crowd has thinned
+      window_ /= 2;  // getting through: the crowd has thinned
     } else {
-      const uint32_t idle = (::max)(swap_tuning::idle_trip, shortest_ * swap_tuning::learning / 16);
+      // Slower memory shows in the shortest trip so far, though that may have queued too.
+      const uint32_t idle = (::max)(swap_tuning::idle_trip, shortest_ / 2);
       const uint32_t queued = (::max)(trip, idle) - idle;
-      window_ = (::min)(window_ - window_ * swap_tuning::decay / 16 + gain_ * queued,
-                        swap_tuning::longest_wait);
+      window_ = (::min)(window_ - window_ / 4 + gain_ * queued, swap_tuning::longest_wait);
     }
     if (window_ < swap_tuning::idle_trip) return false;
 

@@ -21,7 +21,9 @@ class peers {
       : active_(active) {
     // A match takes time for each distinct value, and upper halves seldom differ: two 32-bit
     // matches cost half as much as one of 64 bits.
-    const uintptr_t address = wanted ? reinterpret_cast<uintptr_t>(word) : 1;
+    const uintptr_t address = !wanted      ? 1
+                              : all_shared ? ptx::low_half(word)
+                                           : reinterpret_cast<uintptr_t>(word);
     unsigned matching = __match_any_sync(active, static_cast<uint32_t>(address));
     if (!all_shared) matching &= __match_any_sync(active, static_cast<uint32_t>(address >> 32));
     group_ = wanted ? matching : this_lane();
@@ -31,6 +33,8 @@ class peers {
   }
 
   CUPOLA_DEVICE bool leads() const { return leads_; }
+
+  CUPOLA_DEVICE bool is_whole_warp() const { return group_ == whole_warp; }
 
   /// Whether `condition` holds for the whole group.
   CUPOLA_DEVICE bool all(bool condition) const { return (vote(!condition) & group_) == 0; }

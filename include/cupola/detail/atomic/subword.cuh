@@ -98,6 +98,17 @@ CUPOLA_DEVICE Bits emulate_subword(Bits* object, Bits operand) {
     const uint32_t old =
         is_native ? ptx::modify<op::add, uint32_t, Scope, Fetches>(at.word, update.amounts) : 0;
     return at.read(old) | detail::swap_loop<Scope>(object, update, !is_native);
+  } else if constexpr (Op == op::add && ptx::adds_natively<Number>) {
+    // The assembler expands the scalar add into a loop without votes, which in shared memory beats
+    // merging unless most of the warp keeps failing. The first tries tell which it is.
+    if (ptx::is_shared(object)) {
+      swapper<Scope, idle::never, Bits, decltype(update)> mine{at, update,
+                                                               ptx::load<Scope>(at.word), 1};
+      if (!mine.template keeps_failing<swap_tuning::shared_tries>()) return at.read(mine.seen);
+      if (__popc(__activemask()) < 24)
+        return ptx::modify<op::add, Number, Scope, Fetches>(object, operand);
+    }
+    return detail::swap_loop<Scope>(object, update);
   } else if constexpr (!is_selection<Op>) {
     return detail::swap_loop<Scope>(object, update);
   } else {

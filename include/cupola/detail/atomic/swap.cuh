@@ -50,7 +50,7 @@ template <thread_scope Scope, idle Idle, class Bits, class Update>
 struct swapper {
   using word_type = word_t<Bits>;
   static constexpr thread_scope scope = Scope;
-  static constexpr bool is_narrow = sizeof(Bits) < 4;
+  static constexpr int size = sizeof(Bits);
   static constexpr bool may_be_idle = Idle != idle::never;
 
   place<Bits> at;

@@ -26,17 +26,15 @@ class tally_adder {
   /// An element `is_inner` if its word lies wholly inside the view.
   static CUPOLA_DEVICE void add(bits* element, bits amount, bool is_inner) {
     const bool by_word = has_word_add && is_inner && suits_word_add(element);
-    if constexpr (has_word_add) {  // the usual case, in which no lane loops
-      if (__all_sync(__activemask(), by_word)) return add_through_word(element, amount);
-    }
     // Some lanes may go into a swap loop, and the others must not run ahead.
-    const unsigned group = narrow ? active_lanes() : 0;
+    constexpr bool loops = narrow || !is_native<op::add, Number>;
+    const unsigned group = loops ? active_lanes() : 0;
     if (!by_word) {
       add_through_element(element, amount);
     } else if constexpr (has_word_add) {
       add_through_word(element, amount);
     }
-    if constexpr (narrow) rejoin(group);
+    if constexpr (loops) rejoin(group);
   }
 
   /// Adds an amount to each slot of a word that lies wholly inside the view. Its slots may see a
@@ -64,7 +62,7 @@ class tally_adder {
     if (merges) {
       active = active_lanes();
       const peers group(active, address);
-      amount = group.scan(amount, join);
+      amount = group.is_whole_warp() ? detail::scan_warp(amount, join) : group.scan(amount, join);
       sends = group.leads();
     }
     if (sends) send(amount);
@@ -80,7 +78,7 @@ class tally_adder {
       const auto bit = static_cast<int>(ptx::low_half(element) * 0x9e3779b1U >> 31);
       merges = narrow && is_float<Number> && __uni_sync(__activemask(), bit) != 0;
     } else if (!ptx::is_local(element) && (!narrow || is_float<Number>)) {
-      const bool meets_neighbour = crowding(element).gap == 0;
+      const bool meets_neighbour = gap_to_neighbour(ptx::low_half(element)) == 0;
       merges = __any_sync(__activemask(), meets_neighbour) != 0;
     }
     deliver(
@@ -99,7 +97,7 @@ class tally_adder {
     if (ptx::is_shared(element)) return add_to_word(at.word, amounts);
 
     // Narrow bins crowd into few words, so any but consecutive ones are worth a search for peers.
-    const bool is_apart = crowding(element).gap != sizeof(Number);
+    const bool is_apart = gap_to_neighbour(ptx::low_half(element)) != sizeof(Number);
     deliver(
         __any_sync(__activemask(), is_apart) != 0, at.word, amounts,
         [](uint32_t a, uint32_t b) { return add_words(a, b); },

@@ -45,23 +45,18 @@ CUPOLA_DEVICE bool is_safe_from_flushing(uint32_t operand) {
 
 template <thread_scope Scope, bool Fetches>
 CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
-  const place<uint32_t> at(word);
-  swapper<Scope, idle::after_swap, uint32_t, applying<op::add, float>> mine{
-      at, {operand}, 0, false};
-  if (ptx::is_local(word)) {
-    mine.seen = detail::update_on_stack(word, mine.update);
-  } else if (ptx::is_shared(word) || is_safe_from_flushing(operand)) {
-    mine.seen = ptx::modify<op::add, float, Scope, Fetches>(word, operand);
-  } else {
-    // So small an operand, such as zero, seldom changes the sum. Then any write will do.
-    mine.seen = ptx::modify<op::bit_or, uint32_t, Scope>(word, uint32_t{0});
-    mine.is_pending = mine.has_work(mine.seen);
+  const applying<op::add, float> add{operand};
+  if (ptx::is_local(word)) return detail::update_on_stack(word, add);
+  if (ptx::is_shared(word) || is_safe_from_flushing(operand)) {
+    return ptx::modify<op::add, float, Scope, Fetches>(word, operand);
   }
-  if (__any_sync(__activemask(), mine.is_pending) == 0) return mine.seen;
-  return detail::converged([&] {
-    detail::swap_together(active_lanes(), mine);
-    return mine.seen;
-  });
+  // So small an operand, such as zero, seldom changes the sum, and then any write will do. The rest
+  // is inline, because a call anywhere in a kernel slows all its votes.
+  const uint32_t seen = ptx::modify<op::bit_or, uint32_t, Scope>(word, uint32_t{0});
+  if (add(seen) == seen) return seen;
+  using tiny_sum = swapper<Scope, idle::after_swap, uint32_t, applying<op::add, float>>;
+  return detail::swap_contended<false>(active_lanes(),
+                                       tiny_sum{place<uint32_t>(word), add, seen, 1});
 }
 
 /// Pairs have their instructions in global memory alone. In another block's shared memory, ptxas
@@ -82,11 +77,6 @@ CUPOLA_DEVICE Word add_packed(Word* word, Word operand) {
 
 template <op Op, class Number>
 inline constexpr bool selects_as_integer = is_float<Number> && (Op == op::min || Op == op::max);
-
-/// Whether an emulated operation is one instruction as a rule, and gathers its lanes itself if not.
-template <op Op, class Number>
-inline constexpr bool seldom_loops =
-    selects_as_integer<Op, Number> || (Op == op::add && is_one_of<Number, float>);
 
 /// Float min and max by the integer instructions. Against a positive operand, floats rank as their
 /// bits do when signed; against a negative one, in the reverse of their unsigned order.
