@@ -54,17 +54,17 @@ def compare(module: cupy.RawModule, dtype: str, bins: int, size: int) -> None:
 
     cupy.testing.assert_array_equal(ours(), cupy.bincount(indices, amounts, bins))
     mine, peer = microseconds(ours), microseconds(theirs)
-    print(f"{f'{size} {dtype} into {bins}':36}{mine:10.0f}{peer:10.0f}{peer / mine:8.2f}")
+    print(f"{f'{size} {dtype} into {bins}':36}{mine:10.0f}{peer:10.0f}{peer / mine:10.1f}")
 
 
 def main() -> None:
     options = ("-std=c++17", f"-I{INCLUDE}")
     module = cupy.RawModule(code=SOURCE, options=options, name_expressions=list(KERNELS.values()))
     cupy.random.seed(1)
-    print(f"{'in us':36}{'cupola':>10}{'add.at':>10}{'gain':>8}")
+    print(f"{'in us':36}{'cupola':>10}{'add.at':>10}{'gain':>10}")
     for bins in (1000, 1_000_000):
         compare(module, "int32", bins, 1 << 26)
-        compare(module, "float16", bins, 1 << 20)
+        compare(module, "float16", bins, 1 << 18)
 
 
 if __name__ == "__main__":

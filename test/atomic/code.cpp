@@ -138,7 +138,8 @@ std::vector<std::string> instructions_for(const kernel& k) {
   }
   if (k.operation == "store_or") return {"global.or.b" + word + " ["};
   if (has(k.operation, "bit_")) return {"global." + k.operation.substr(4) + ".b" + word + " %"};
-  if (k.type == "f32" && k.operation == "add") return {"add.f32", "cas.b32", "ld.relaxed"};
+  if (k.type == "f32" && k.operation == "add")
+    return {"add.f32", "or.b32", "cas.b32", "ld.relaxed"};
   if (k.type == "f32") return {"max.s32", "min.u32", "or.b32", "cas.b32"};
   if (narrow && k.type != "f16" && (k.operation == "add" || k.operation == "sub")) {
     return {"cas.b32", "ld.relaxed", "add.u32"};

@@ -42,16 +42,16 @@ CUPOLA_DEVICE void swap_until_done(Swapper& mine, bool waits) {
   if (failed != 0) detail::swap_together<Shared>(lanes, mine);
 }
 
-/// The loop from where the word has been read. Returns the object's old bits.
+/// The loop from where the word has been read, given the `gap_to_neighbour` of the object. Returns
+/// the object's old bits.
 template <class Swapper>
-CUPOLA_DEVICE auto swap_from_read(Swapper mine) {
+CUPOLA_DEVICE auto swap_from_read(Swapper mine, uint32_t gap) {
   if (ptx::is_shared(mine.at.word)) {
     detail::swap_until_done<true>(mine, false);
   } else if (!ptx::is_local(mine.at.word)) {
-    // Bytes are worth merging if they share a word, and wider objects only if they are the same.
-    const uint32_t address =
-        ptx::low_half(mine.at.word) + (Swapper::size == 1 ? 0 : mine.at.shift / 8);
-    detail::swap_until_done<false>(mine, gap_to_neighbour(address) == 0);
+    // Bytes are worth merging if they may share a word, and wider objects only if they are the
+    // same.
+    detail::swap_until_done<false>(mine, gap < (Swapper::size == 1 ? 4 : 1));
   } else if (mine.is_pending) {
     detail::update_on_stack(mine.at.word, mine.update);
   }
@@ -65,15 +65,23 @@ template <thread_scope Scope, idle Idle = idle::never, class Bits, class Update>
 CUPOLA_DEVICE Bits swap_loop(Bits* object, Update update, bool wanted = true,
                              word_t<Bits> guess = {}) {
   swapper<Scope, Idle, Bits, Update> mine{place<Bits>(object), update, guess, wanted};
-  // A swap on the guess reads the word too, and is the only trip if the update is idle. But where
-  // lanes share a line a load is far cheaper, and outside L2 a wasted swap costs a write to memory.
-  if (Idle == idle::after_swap && ptx::is_global(object) && are_scattered(ptx::low_half(object))) {
-    mine.is_pending = mine.keeps_failing();
-  } else if (wanted) {
-    mine.seen = detail::load_word<Scope>(mine.at.word);
+  if constexpr (Idle == idle::after_swap) {
+    // A swap on the guess reads the word too, and is the only trip if the update is idle. But where
+    // lanes share a line a load is far cheaper, and outside L2 a wasted swap costs a write to
+    // memory.
+    const uint32_t gap = gap_to_neighbour(object);
+    if (ptx::is_global(object) && are_scattered(gap)) {
+      mine.is_pending = mine.keeps_failing();
+    } else {
+      mine.seen = detail::load_word<Scope>(mine.at.word);
+    }
+    return detail::swap_from_read(mine, gap);
+  } else {
+    if (wanted) mine.seen = detail::load_word<Scope>(mine.at.word);
+    const uint32_t gap = gap_to_neighbour(object);  // while the load is under way
     if constexpr (Idle == idle::after_load) mine.is_pending = mine.has_work(mine.seen);
+    return detail::swap_from_read(mine, gap);
   }
-  return detail::swap_from_read(mine);
 }
 
 /// The same for a function of the object's bits.

@@ -25,11 +25,10 @@ class tally_adder {
 
   /// An element `is_inner` if its word lies wholly inside the view.
   static CUPOLA_DEVICE void add(bits* element, bits amount, bool is_inner) {
-    const bool by_word = has_word_add && is_inner && suits_word_add(element);
     // Some lanes may go into a swap loop, and the others must not run ahead.
     constexpr bool loops = narrow || !is_native<op::add, Number>;
     const unsigned group = loops ? active_lanes() : 0;
-    if (!by_word) {
+    if (!has_word_add || !is_inner || !suits_word_add(element)) {
       add_through_element(element, amount);
     } else if constexpr (has_word_add) {
       add_through_word(element, amount);
@@ -78,7 +77,7 @@ class tally_adder {
       const auto bit = static_cast<int>(ptx::low_half(element) * 0x9e3779b1U >> 31);
       merges = narrow && is_float<Number> && __uni_sync(__activemask(), bit) != 0;
     } else if (!ptx::is_local(element) && (!narrow || is_float<Number>)) {
-      const bool meets_neighbour = gap_to_neighbour(ptx::low_half(element)) == 0;
+      const bool meets_neighbour = gap_to_neighbour(element) == 0;
       merges = __any_sync(__activemask(), meets_neighbour) != 0;
     }
     deliver(
@@ -97,7 +96,7 @@ class tally_adder {
     if (ptx::is_shared(element)) return add_to_word(at.word, amounts);
 
     // Narrow bins crowd into few words, so any but consecutive ones are worth a search for peers.
-    const bool is_apart = gap_to_neighbour(ptx::low_half(element)) != sizeof(Number);
+    const bool is_apart = gap_to_neighbour(element) != sizeof(Number);
     deliver(
         __any_sync(__activemask(), is_apart) != 0, at.word, amounts,
         [](uint32_t a, uint32_t b) { return add_words(a, b); },

@@ -31,11 +31,12 @@ struct saturating_addition {
 
 /// Swaps an update in, unless it would not change the cached word.
 template <thread_scope Scope, class Bits, class Update>
-CUPOLA_DEVICE void swap_unless_idle(place<Bits> at, Update update) {
+CUPOLA_DEVICE void swap_unless_idle(Bits* element, Update update) {
   const unsigned group = active_lanes();
+  const place<Bits> at(element);
   swapper<device_atomic<Scope, Bits>::word_scope, idle::after_load, Bits, Update> mine{
       at, update, detail::load_cached(at.word), 1};
-  if (mine.has_work(mine.seen)) detail::swap_from_read(mine);
+  if (mine.has_work(mine.seen)) detail::swap_from_read(mine, gap_to_neighbour(element));
   rejoin(group);
 }
 
@@ -44,7 +45,7 @@ template <op Op, class Number, thread_scope Scope, class Bits>
 CUPOLA_DEVICE void change_unless_idle(Bits* element, Bits operand) {
   const place<Bits> at(element);
   if constexpr (sizeof(Bits) < 4 && is_selection<Op>) {
-    detail::swap_unless_idle<Scope>(at, detail::update_for<Op, Number>(at, operand));
+    detail::swap_unless_idle<Scope>(element, detail::update_for<Op, Number>(at, operand));
   } else if (const Bits old = detail::load_cached(element);
              detail::apply<Op, Number>(old, operand) != old) {
     device_atomic<Scope, Bits>::template modify<Op, Number, false>(element, operand,
@@ -62,7 +63,7 @@ CUPOLA_DEVICE void add_saturating(Bits* element, Bits amount) {
     detail::converged(
         [&] { return detail::swap_loop<backend::word_scope, idle::after_load>(element, update); });
   } else if constexpr (sizeof(Bits) < 4) {
-    detail::swap_unless_idle<Scope>(at, update);
+    detail::swap_unless_idle<Scope>(element, update);
   } else {
     // Whoever wraps the sum puts the greatest value back, and any add after that wraps it again.
     const Bits old = backend::template modify<op::add, Integer, true>(element, amount, relaxed);
