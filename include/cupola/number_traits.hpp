@@ -86,11 +86,11 @@ template <>
 struct number_traits<__nv_fp8_e8m0> : detail::number_is<number_kind::floating, 1> {};
 
 // The standard library leaves these out, the first in g++ 12 and the others in strict dialects.
-#if defined(__FLT16_MAX__) && !defined(__CUDACC__)
+#if CUPOLA_FLOAT16
 template <>
 struct number_traits<_Float16> : number_traits<__half> {};
 #endif
-#if defined(__SIZEOF_INT128__)
+#if CUPOLA_INT128
 template <>
 struct number_traits<__int128_t> : detail::number_is<number_kind::signed_integer, 127> {};
 template <>

@@ -1,4 +1,5 @@
-add_suite(atomic_host SOURCES host.cpp interface.cpp LINK toolkit_headers SANITIZE thread)
+add_suite(atomic_host SOURCES host.cpp host_process.cpp interface.cpp LINK toolkit_headers
+  SANITIZE thread)
 add_suite(atomic LINK with_cuda
   SOURCES device.cu serial.cu ordering.cu owner.cu packed.cu progress.cu tally.cu tally_kinds.cu
     tally_cache.cu carry.cpp)

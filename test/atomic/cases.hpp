@@ -9,6 +9,8 @@
 
 #include <cuda/std/chrono>
 
+#include <vector_types.h>
+
 #include <chrono>
 #include <cstdint>
 #include <cstring>

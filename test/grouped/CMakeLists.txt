@@ -3,8 +3,8 @@ set(pytorch_flags -D__CUDA_NO_HALF_OPERATORS__ -D__CUDA_NO_HALF_CONVERSIONS__
   -D__CUDA_NO_BFLOAT16_CONVERSIONS__ -D__CUDA_NO_HALF2_OPERATORS__)
 
 add_suite(grouped_cpu SOURCES conformance.cpp huge.cpp LINK cupola::tbb)
-add_suite(grouped_cpu_sanitized SOURCES host_types.cpp threads.cpp LINK cupola::tbb
-  SANITIZE address,undefined)
+add_suite(grouped_cpu_sanitized SOURCES host_types.cpp stand_ins.cpp threads.cpp
+  LINK cupola::tbb SANITIZE address,undefined)
 add_suite(grouped_cpu_index SOURCES index_conformance.cpp index_cpu.cpp
   LINK cupola::tbb toolkit_headers)
 add_suite(grouped_cpu_races SOURCES races.cpp SANITIZE thread)

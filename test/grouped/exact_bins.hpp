@@ -2,6 +2,8 @@
 
 // The bins of even_bins by slow, exact arithmetic. A `long double` holds every sample and bound.
 
+#include <catch2/catch_test_macros.hpp>
+
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -93,9 +95,15 @@ struct exact_bins {
   }
 };
 
+/// Under MSVC a `long double` is only a `double`, which is too little for `exact_bins`.
+inline void require_long_double() {
+  if (std::numeric_limits<long double>::digits < 64) SKIP("long double has fewer than 64 digits");
+}
+
 /// Calls `check(low, high)` with bounds that are hard for floating samples.
 template <class Check>
 void for_each_float_range(Check check) {
+  require_long_double();
   using limits = std::numeric_limits<double>;
   const double largest_float = std::numeric_limits<float>::max();
   check(0, 256);
@@ -120,6 +128,7 @@ void for_each_float_range(Check check) {
 /// The same for integer samples.
 template <class Check>
 void for_each_integer_range(Check check) {
+  require_long_double();
   const std::int64_t ranges[][2] = {{0, 256},
                                     {0, 255},
                                     {5, 6},

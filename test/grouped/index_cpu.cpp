@@ -121,8 +121,10 @@ TEST_CASE("samples and counts may be of unusual types") {
   const std::byte high{199};
   CHECK(counts_of(std::vector{high, high, std::byte{0}}, false) == std::vector{1, 0, 1});
   CHECK(counts_of(std::vector{true, true, false}, 0.0F) == std::vector<float>{1, 2, 0});
+#if CUPOLA_INT128
   const std::vector<__int128_t> wide = {(__int128_t{1} << 64) + 1, -(__int128_t{1} << 64), 199};
   CHECK(counts_of(wide, 0) == std::vector{0, 0, 1});
+#endif
 }
 
 TEST_CASE("a table too large for its binning is refused") {

@@ -52,8 +52,13 @@ struct std::numeric_limits<grouped_test::foreign_float> : std::numeric_limits<fl
 namespace grouped_test {
 
 template <class T>
-inline constexpr bool is_whole =
-    std::is_integral_v<T> || std::is_same_v<T, __int128_t> || std::is_same_v<T, __uint128_t>;
+inline constexpr bool is_whole = std::is_integral_v<T>;
+#if CUPOLA_INT128
+template <>
+inline constexpr bool is_whole<__int128_t> = true;
+template <>
+inline constexpr bool is_whole<__uint128_t> = true;
+#endif
 
 /// `units` times 2 to the power `scale`, as a `T`. An integer keeps the low bits.
 template <class T>
@@ -134,14 +139,16 @@ TEMPLATE_LIST_TEST_CASE("integers widen to their output", "", back_ends) {
   CHECK(is_exact<TestType, std::uint16_t, std::uint8_t>({0, 65'535, 0}));
   CHECK(is_exact<TestType, int, std::int64_t, users_plus>({-30'000, 1000, 16}));
   CHECK(is_exact<TestType, unsigned, std::int64_t>({0, 65'535, 16}));
-  CHECK(is_exact<TestType, int, __int128_t>({-1000, 30'000, 16}));
-  CHECK(is_exact<TestType, std::uint64_t, __uint128_t, users_plus>({0, 65'535, 48}));
   CHECK(is_exact<TestType, std::int8_t, std::uint64_t, cupola::minimum>({-128, 127, 0}));
   CHECK(is_exact<TestType, unsigned, std::int64_t, cupola::maximum>({0, 65'535, 16}));
 
   CHECK(total<TestType, long>(std::vector<std::uint8_t>(300, 1), std::equal_to<>{},
                               std::plus<std::uint8_t>{}) == 300);
+#if CUPOLA_INT128
+  CHECK(is_exact<TestType, int, __int128_t>({-1000, 30'000, 16}));
+  CHECK(is_exact<TestType, std::uint64_t, __uint128_t, users_plus>({0, 65'535, 48}));
   CHECK((total<TestType, __int128_t>(std::vector<int>(3, 1 << 30)) == 3'221'225'472));
+#endif
 }
 
 TEMPLATE_LIST_TEST_CASE("integers that go to a floating output cannot wrap", "", back_ends) {
@@ -150,7 +157,9 @@ TEMPLATE_LIST_TEST_CASE("integers that go to a floating output cannot wrap", "",
   CHECK(is_exact<TestType, int, float, users_plus>({-30'000, 1000, 16}));
   CHECK(is_exact<TestType, std::int64_t, double>({-1000, 30'000, 48}));
   CHECK(is_exact<TestType, std::uint64_t, float>({0, 65'535, 48}));
+#if CUPOLA_INT128
   CHECK(is_exact<TestType, __int128_t, double>({-1000, 30'000, 112}));
+#endif
   CHECK(is_exact<TestType, std::uint8_t, __nv_bfloat16>({0, 100, 0}));
 
   CHECK(total<TestType, float>(std::vector<std::int16_t>(70'000, 32'000)) == 2.24e9F);

@@ -4,6 +4,20 @@
 
 #include <cupola/version.hpp>
 
+// Whether the host compiler is Microsoft's, which has none of GCC's extensions. The tests define it
+// for MinGW, whose headers have the same intrinsics.
+#if !defined(CUPOLA_MSVC)
+#if defined(_MSC_VER) && !defined(__CUDACC_RTC__)
+#define CUPOLA_MSVC 1
+#else
+#define CUPOLA_MSVC 0
+#endif
+#endif
+
+#if CUPOLA_MSVC
+#include <intrin.h>
+#endif
+
 #if defined(__CUDACC__)
 #define CUPOLA_HOST_DEVICE __host__ __device__
 #define CUPOLA_DEVICE __device__ __forceinline__
@@ -13,7 +27,9 @@
 #endif
 
 // Goes before a host-device template that calls code which may exist on one side only. See on_bits.
-#if defined(__NVCC__) && !defined(__CUDACC_RTC__)
+#if defined(__NVCC__) && CUPOLA_MSVC
+#define CUPOLA_CALLS_USER_CODE __pragma(nv_exec_check_disable)
+#elif defined(__NVCC__) && !defined(__CUDACC_RTC__)
 #define CUPOLA_CALLS_USER_CODE _Pragma("nv_exec_check_disable")
 #else
 #define CUPOLA_CALLS_USER_CODE
@@ -88,25 +104,79 @@
 #endif
 
 // Whether host code may use <emmintrin.h>, as it may on every x86-64 CPU.
-#if defined(__SSE2__) && CUPOLA_SM == 0
+#if (defined(__SSE2__) || defined(_M_X64)) && CUPOLA_SM == 0
 #define CUPOLA_SSE2 1
 #else
 #define CUPOLA_SSE2 0
 #endif
 
+// Whether `__int128_t` and `__uint128_t` exist.
+#if defined(__SIZEOF_INT128__) && !CUPOLA_MSVC
+#define CUPOLA_INT128 1
+#else
+#define CUPOLA_INT128 0
+#endif
+
+// Whether `_Float16` exists. Before version 13, g++ describes it for Arm too, but has it only on
+// x86.
+#if defined(__FLT16_MAX__) && !defined(__CUDACC__) && \
+    (defined(__clang__) || __GNUC__ >= 13 || defined(__SSE2__))
+#define CUPOLA_FLOAT16 1
+#else
+#define CUPOLA_FLOAT16 0
+#endif
+
 // The signature of the function that it is in, with its template arguments, as a constant.
+#if defined(_MSC_VER)
+#define CUPOLA_THIS_FUNCTION __FUNCSIG__
+#else
 #define CUPOLA_THIS_FUNCTION __PRETTY_FUNCTION__
+#endif
 
 // The index of the lowest and of the highest set bit of a 64-bit integer that is not zero.
+#if CUPOLA_MSVC
+namespace cupola {
+inline namespace CUPOLA_ABI {
+namespace detail {
+
+template <bool Lowest>
+unsigned scan_for_bit(unsigned long long bits) {
+  unsigned long index = 0;
+  if constexpr (Lowest) {
+    _BitScanForward64(&index, bits);
+  } else {
+    _BitScanReverse64(&index, bits);
+  }
+  return index;
+}
+
+}  // namespace detail
+}  // namespace CUPOLA_ABI
+}  // namespace cupola
+#define CUPOLA_LOWEST_BIT(bits) ::cupola::detail::scan_for_bit<true>(bits)
+#define CUPOLA_HIGHEST_BIT(bits) ::cupola::detail::scan_for_bit<false>(bits)
+#else
 #define CUPOLA_LOWEST_BIT(bits) static_cast<unsigned>(__builtin_ctzll(bits))
 #define CUPOLA_HIGHEST_BIT(bits) (63 - static_cast<unsigned>(__builtin_clzll(bits)))
+#endif
 
 // Asks the host's cache for memory that will soon be written, or only read.
+#if !CUPOLA_MSVC
 #define CUPOLA_PREFETCH(address) __builtin_prefetch(address, 1)
 #define CUPOLA_PREFETCH_TO_READ(address) __builtin_prefetch(address)
+#elif CUPOLA_SSE2
+#define CUPOLA_PREFETCH(address) _mm_prefetch(reinterpret_cast<const char*>(address), _MM_HINT_T0)
+#define CUPOLA_PREFETCH_TO_READ(address) CUPOLA_PREFETCH(address)
+#else
+#define CUPOLA_PREFETCH(address) static_cast<void>(address)
+#define CUPOLA_PREFETCH_TO_READ(address) static_cast<void>(address)
+#endif
 
 // Overrule the host compiler's choice of what to inline.
-#if defined(__GNUC__)
+#if CUPOLA_MSVC
+#define CUPOLA_INLINE __forceinline
+#define CUPOLA_NOINLINE __declspec(noinline)
+#elif defined(__GNUC__)
 #define CUPOLA_INLINE inline __attribute__((always_inline))
 #define CUPOLA_NOINLINE __attribute__((noinline))
 #else
@@ -123,4 +193,6 @@
 #endif
 
 // Goes after the name of a type alias, and makes it a 16-byte vector of that type on the host.
+#if !CUPOLA_MSVC
 #define CUPOLA_VECTOR __attribute__((vector_size(16)))
+#endif

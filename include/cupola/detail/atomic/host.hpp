@@ -5,6 +5,7 @@
 #include <cupola/detail/atomic/operations.hpp>
 #include <cupola/detail/atomic/order.hpp>
 
+#include <atomic>
 #include <chrono>
 #include <thread>
 
@@ -19,20 +20,19 @@ struct any_host_atomic {
   }
 };
 
-// libcu++ gives its orders the values of the __ATOMIC_* constants.
 template <thread_scope, class Bits>
 struct host_atomic : any_host_atomic<Bits> {
   static Bits load(const Bits* address, memory_order order) {
-    return __atomic_load_n(address, static_cast<int>(order));
+    return reinterpret_cast<const object*>(address)->load(in_std(order));
   }
 
   static void store(Bits* address, Bits desired, memory_order order) {
-    __atomic_store_n(address, desired, static_cast<int>(order));
+    at(address).store(desired, in_std(order));
   }
 
   static Bits compare_swap(Bits* address, Bits expected, Bits desired, memory_order order) {
-    __atomic_compare_exchange_n(address, &expected, desired, false, static_cast<int>(order),
-                                static_cast<int>(without_release(order)));
+    at(address).compare_exchange_strong(expected, desired, in_std(order),
+                                        in_std(without_release(order)));
     return expected;
   }
 
@@ -62,17 +62,16 @@ struct host_atomic : any_host_atomic<Bits> {
 
   template <op Op, class Number, bool /* Fetches */>
   static Bits modify(Bits* address, Bits operand, memory_order order) {
-    [[maybe_unused]] const int model = static_cast<int>(order);
     if constexpr (Op == op::exchange) {
-      return __atomic_exchange_n(address, operand, model);
+      return at(address).exchange(operand, in_std(order));
     } else if constexpr (Op == op::add && is_integer<Number>) {
-      return __atomic_fetch_add(address, operand, model);
+      return at(address).fetch_add(operand, in_std(order));
     } else if constexpr (Op == op::bit_and) {
-      return __atomic_fetch_and(address, operand, model);
+      return at(address).fetch_and(operand, in_std(order));
     } else if constexpr (Op == op::bit_or) {
-      return __atomic_fetch_or(address, operand, model);
+      return at(address).fetch_or(operand, in_std(order));
     } else if constexpr (Op == op::bit_xor) {
-      return __atomic_fetch_xor(address, operand, model);
+      return at(address).fetch_xor(operand, in_std(order));
     } else {
       const applying<Op, Number> next{operand};
       return update<Bits>(address, next, order);
@@ -91,6 +90,18 @@ struct host_atomic : any_host_atomic<Bits> {
   }
 
  private:
+  // C++17 has no std::atomic_ref, and libcu++'s takes no bytes in CUDA 12.0. But in every standard
+  // library a lock-free std::atomic is nothing more than its value.
+  using object = std::atomic<Bits>;
+  static_assert(object::is_always_lock_free && sizeof(object) == sizeof(Bits));
+
+  static object& at(Bits* address) { return *reinterpret_cast<object*>(address); }
+
+  /// Both libraries number the orders alike.
+  static std::memory_order in_std(memory_order order) {
+    return static_cast<std::memory_order>(order);
+  }
+
   /// What is left of an order when the operation turns out to write nothing.
   static memory_order without_release(memory_order order) {
     if (order == cuda::memory_order_seq_cst) return order;

@@ -19,13 +19,16 @@
     asm volatile(head tail : operands(address) : "memory");                                       \
   }
 
+// MSVC's default preprocessor passes __VA_ARGS__ on as one argument, unless the call is read again.
+#define CUPOLA_PTX_RESCAN(call) call
+
 #define CUPOLA_PTX_SCOPE(emit, head, ...)                                                         \
   if constexpr (Scope == cuda::thread_scope_system) {                                             \
-    emit(head ".sys", __VA_ARGS__)                                                                \
+    CUPOLA_PTX_RESCAN(emit(head ".sys", __VA_ARGS__))                                             \
   } else if constexpr (Scope == cuda::thread_scope_block || Scope == cuda::thread_scope_thread) { \
-    emit(head ".cta", __VA_ARGS__)                                                                \
+    CUPOLA_PTX_RESCAN(emit(head ".cta", __VA_ARGS__))                                             \
   } else {                                                                                        \
-    emit(head ".gpu", __VA_ARGS__)                                                                \
+    CUPOLA_PTX_RESCAN(emit(head ".gpu", __VA_ARGS__))                                             \
   }
 
 // Every instruction has the same operands: %0 is the result, %1 the address, %2 and %3 the inputs.

@@ -4,6 +4,7 @@
 // estimate of its bin. They differ only next to a border, where an exact comparison decides.
 
 #include <cupola/detail/common/errors.hpp>
+#include <cupola/detail/common/int128.hpp>
 #include <cupola/detail/common/sum_type.hpp>
 
 #include <algorithm>
@@ -17,13 +18,13 @@ namespace detail {
 
 /// The number `whole * 2^exponent`, which holds a multiple of a double without rounding.
 struct dyadic {
-  widest_signed whole;
+  int128 whole;
   int exponent;
 
   CUPOLA_HOST_DEVICE static dyadic product(double x, std::int64_t times) {
     int power = 0;
     const auto digits = static_cast<std::int64_t>(::frexp(x, &power) * 0x1p53);
-    return {widest_signed{digits} * times, power - 53};
+    return {int128{digits} * times, power - 53};
   }
 
   /// The sum, rounded down to the coarser of the two exponents.

@@ -5,6 +5,7 @@
 #include <cupola/detail/common/numbers.hpp>
 #include <cupola/operators.hpp>
 
+#include <cstddef>
 #include <functional>
 #include <string_view>
 #include <type_traits>
@@ -13,16 +14,24 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
+/// Reads a signature of `library_name`. GCC and clang end it with `T = std::plus<int>]`, and MSVC
+/// with `library_name<struct std::plus<int>>(void)`.
+constexpr std::string_view library_name_in(std::string_view signature) {
+  const std::size_t named = signature.find("T = ");
+  std::string_view type =
+      signature.substr(named != std::string_view::npos ? named + 4 : signature.find('<') + 1);
+  type = type.substr(0, type.find_first_of("<>];"));
+  type.remove_prefix(type.find(' ') + 1);  // `struct` or `class`, if it is there
+  const std::string_view library = type.substr(0, type.find(':'));
+  const bool is_known = library == "std" || library == "cuda" || library == "thrust";
+  return is_known ? type.substr(type.rfind(':') + 1) : std::string_view();
+}
+
 /// The bare name of a class or template of the standard library, libcu++ or Thrust, and nothing for
 /// any other. It goes by the type's spelling, so that code for the CPU needs no header of CUDA's.
 template <class T>
 constexpr auto library_name() {
-  std::string_view type = CUPOLA_THIS_FUNCTION;
-  type.remove_prefix(type.find("T = ") + 4);
-  type = type.substr(0, type.find_first_of("<];"));
-  const std::string_view library = type.substr(0, type.find(':'));
-  const bool is_known = library == "std" || library == "cuda" || library == "thrust";
-  return is_known ? type.substr(type.rfind(':') + 1) : std::string_view();
+  return detail::library_name_in(CUPOLA_THIS_FUNCTION);
 }
 
 /// Whether `Function` is some library's `name<>`, or its `name<Operand>` for a number. For

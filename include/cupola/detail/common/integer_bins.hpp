@@ -4,6 +4,7 @@
 // (d * step + start) / width, rounded down. A multiplication in fixed point replaces the division.
 
 #include <cupola/detail/common/errors.hpp>
+#include <cupola/detail/common/int128.hpp>
 #include <cupola/detail/common/sum_type.hpp>
 
 #include <algorithm>
@@ -19,7 +20,7 @@ namespace detail {
 /// The samples count as `Integer`s, which have 64 bits or fewer.
 template <class Integer>
 class integer_bins {
-  using wide = widest_unsigned;
+  using wide = uint128;
   using distance = integer_t<(sizeof(Integer) < 4 ? 4 : sizeof(Integer)), false>;
 
  public:
@@ -27,13 +28,13 @@ class integer_bins {
   integer_bins(const char* algorithm, const Low& low, const High& high, std::uint32_t bins) {
     // The bounds are counted in units of 2^-places, in which both are whole.
     const int places = (std::max)(binary_places(low), binary_places(high));
-    const widest_signed from = in_units(algorithm, low, places);
-    const widest_signed to = in_units(algorithm, high, places);
+    const int128 from = in_units(algorithm, low, places);
+    const int128 to = in_units(algorithm, high, places);
     if (from >= to) detail::refuse(algorithm, "even_bins needs low < high");
 
     using limits = std::numeric_limits<Integer>;
-    const auto first = (std::max<widest_signed>)(((from - 1) >> places) + 1, (limits::min)());
-    const auto last = (std::min<widest_signed>)((to - 1) >> places, (limits::max)());
+    const auto first = (std::max<int128>)(((from - 1) >> places) + 1, (limits::min)());
+    const auto last = (std::min<int128>)((to - 1) >> places, (limits::max)());
     if (first > last || bins == 0) return;
     first_ = static_cast<distance>(first);
     farthest_ = static_cast<distance>(last - first);
@@ -72,15 +73,15 @@ class integer_bins {
   }
 
   template <class Bound>
-  static widest_signed in_units(const char* algorithm, const Bound& bound, int places) {
+  static int128 in_units(const char* algorithm, const Bound& bound, int places) {
     const auto x = std::ldexp(detail::convert<wide_float_t<Bound, double>>(bound), places);
     if (!(std::abs(x) < std::ldexp(1.0, most_bits)) || x != std::floor(x)) {
       detail::refuse(algorithm, "even_bins for integers needs finite bounds within 95 bits");
     }
     if constexpr (is_floating<Bound>) {
-      return static_cast<widest_signed>(x);
+      return static_cast<int128>(x);
     } else {
-      return static_cast<widest_signed>(bound) * (widest_signed{1} << places);
+      return static_cast<int128>(bound) * (int128{1} << places);
     }
   }
 

@@ -24,7 +24,7 @@ constexpr auto first_of_size() {
   }
 }
 
-#if defined(__SIZEOF_INT128__)
+#if CUPOLA_INT128
 using widest_signed = __int128_t;
 using widest_unsigned = __uint128_t;
 #else

@@ -5,6 +5,7 @@
 
 #include <cupola/detail/common/iterators.hpp>
 #include <cupola/detail/compiler.hpp>
+#include <cupola/detail/cpu/vector.hpp>
 
 #include <algorithm>
 #include <array>
@@ -20,41 +21,11 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-/// Vectors that are spelled out, for what compilers may not or cannot vectorize by themselves.
-template <class Lane>
-struct vector_of;
-template <>
-struct vector_of<std::uint16_t> {
-  using type CUPOLA_VECTOR = std::uint16_t;
-};
-template <>
-struct vector_of<std::uint32_t> {
-  using type CUPOLA_VECTOR = std::uint32_t;
-};
-template <>
-struct vector_of<std::uint64_t> {
-  using type CUPOLA_VECTOR = std::uint64_t;
-};
-template <>
-struct vector_of<float> {
-  using type CUPOLA_VECTOR = float;
-};
-template <>
-struct vector_of<double> {
-  using type CUPOLA_VECTOR = double;
-};
-
-template <class Lane>
-using vector_t = typename vector_of<Lane>::type;
-
 template <class Lane>
 using lane_bits_t = std::conditional_t<sizeof(Lane) == 4, std::uint32_t, std::uint64_t>;
 
 template <class T>
 inline constexpr bool is_lane_float = std::is_same_v<T, float> || std::is_same_v<T, double>;
-
-template <class Lane>
-inline constexpr std::size_t lanes = 16 / sizeof(Lane);
 
 template <class To>
 CUPOLA_INLINE To load_bits(const void* from) {
@@ -245,6 +216,11 @@ struct plain_selection {
 #else
     return (Lower ? a < b : b < a) ? a : b;
 #endif
+  }
+
+  template <class Lane>
+  array_vector<Lane> operator()(array_vector<Lane> a, array_vector<Lane> b) const {
+    return a.with(b, *this);
   }
 };
 

@@ -8,12 +8,14 @@
 #include <cupola/detail/gpu/segment_reduction.cuh>
 
 // In C++20, GCC takes an empty member of CUB's sort for an uninitialized one.
+#if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
-#if !defined(__clang__)
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
 #include <cub/device/device_radix_sort.cuh>
+#if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop
+#endif
 
 #include <cstddef>
 #include <cstdint>
