@@ -96,6 +96,13 @@
 #define CUPOLA_VISIBLE
 #endif
 
+// Goes before the name of a class that has several empty bases, which MSVC would give a byte each.
+#if defined(_MSC_VER)
+#define CUPOLA_EMPTY_BASES __declspec(empty_bases)
+#else
+#define CUPOLA_EMPTY_BASES
+#endif
+
 // Whether the host sees only a placeholder for a type, as it does for nvcc's `__device__` lambdas.
 #if defined(__NVCC__) && defined(__CUDACC_EXTENDED_LAMBDA__)
 #define CUPOLA_IS_DEVICE_LAMBDA(type) __nv_is_extended_device_lambda_closure_type(type)

@@ -89,10 +89,10 @@ struct needs_a_float_else_use_min_and_max {
   void store_fmaximum_num(...) const = delete;  // for floats
 };
 
-struct advice : needs_a_number_duration_or_object_pointer_else_use_fetch_update,
-                needs_one_number_duration_or_pointer_else_use_fetch_update,
-                needs_an_integer_or_bool_else_use_fetch_update,
-                needs_a_float_else_use_min_and_max {};
+struct CUPOLA_EMPTY_BASES advice : needs_a_number_duration_or_object_pointer_else_use_fetch_update,
+                                   needs_one_number_duration_or_pointer_else_use_fetch_update,
+                                   needs_an_integer_or_bool_else_use_fetch_update,
+                                   needs_a_float_else_use_min_and_max {};
 
 /// Never defined, so nothing can be assigned as one.
 struct a_const_object_can_only_be_read;

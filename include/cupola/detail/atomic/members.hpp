@@ -83,7 +83,7 @@ class reading : public difference<T> {
 };
 
 template <class Base>
-class writing : public Base, public misuse::advice {
+class CUPOLA_EMPTY_BASES writing : public Base, public misuse::advice {
  public:
   using typename Base::value_type;
 
