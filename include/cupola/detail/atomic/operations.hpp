@@ -66,13 +66,6 @@ CUPOLA_HOST_DEVICE inline __nv_bfloat16 sum(__nv_bfloat16 a, __nv_bfloat16 b) {
 #endif
 }
 
-template <class Packed, cuda::std::enable_if_t<is_packed<Packed>, int> = 0>
-CUPOLA_HOST_DEVICE Packed sum(Packed a, const Packed& b) {
-  a.x = detail::sum(a.x, b.x);
-  a.y = detail::sum(a.y, b.y);
-  return a;
-}
-
 /// The operand whose addition subtracts `x`.
 template <class Number>
 CUPOLA_HOST_DEVICE bits_t<Number> negated(bits_t<Number> x) {
@@ -111,7 +104,15 @@ CUPOLA_HOST_DEVICE bits_t<Number> apply(bits_t<Number> old, bits_t<Number> opera
     return operand;
   } else if constexpr (is_selection<Op>) {
     return detail::replaces<Op, Number>(old, operand) ? operand : old;
-  } else if constexpr (is_float<Number> || is_packed<Number>) {
+  } else if constexpr (is_packed<Number>) {
+    // No pair is made: CUDA 12.0 copies one through an integer pointer, and g++ then loses stores.
+    using element = element_t<Number>;
+    using part = bits_t<element>;
+    constexpr int shift = 8 * sizeof(part);
+    const bits_t<Number> x = detail::apply<Op, element>(part(old), part(operand));
+    const bits_t<Number> y = detail::apply<Op, element>(part(old >> shift), part(operand >> shift));
+    return x | y << shift;
+  } else if constexpr (is_float<Number>) {
     return detail::to_bits(
         detail::sum(detail::from_bits<Number>(old), detail::from_bits<Number>(operand)));
   } else {
