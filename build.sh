@@ -7,7 +7,7 @@ usage: ./build.sh demo [FILE]                profile a file
        ./build.sh test [CTEST OPTIONS]       build everything and run the tests
        ./build.sh bench [NAME] [OPTIONS]     run a benchmark; by default, atomics
                                              options: --only TEXT, --csv FILE, --json FILE
-       ./build.sh matrix [TOOLCHAIN...]      build the tests with other toolchains
+       ./build.sh matrix [ROW...]            test other toolchains, other hosts and the Conan package
        ./build.sh figures                    redraw docs/performance.md from docs/figures/*.csv
 END
   exit 2
@@ -51,8 +51,8 @@ case $command in
     # shellcheck source=cmake/matrix.sh
     source "$root/cmake/matrix.sh"
     provide_test_tools
-    (($#)) || set -- "${!toolchains[@]}"
-    for name; do build_with "$name"; done
+    (($#)) || set -- "${!toolchains[@]}" "${!hosts[@]}" conan
+    for name; do run_row "$name"; done
     ;;
   figures)
     provide_python

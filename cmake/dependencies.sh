@@ -3,7 +3,7 @@
 # Source this with $root set to the checkout.
 
 deps=${root:?}/.deps
-for tool in cmake ninja cuda sass lint; do PATH=$PATH:$deps/$tool/bin; done
+for tool in cmake ninja cuda sass lint conan; do PATH=$PATH:$deps/$tool/bin; done
 export CMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH:+$CMAKE_PREFIX_PATH:}$deps/catch2:$deps/tbb
 
 have() { command -v "$1" >/dev/null; }

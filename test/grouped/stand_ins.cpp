@@ -5,7 +5,6 @@
 
 #include <catch2/catch_template_test_macros.hpp>
 
-#include <cmath>
 #include <cstdint>
 #include <random>
 #include <type_traits>
@@ -49,7 +48,7 @@ TEMPLATE_TEST_CASE("two words compute as a built-in integer does", "", __int128_
       REQUIRE(holds(split(a) << count, a << count));
       REQUIRE(holds(split(a) >> count, value >> count));
     }
-    const auto whole = static_cast<double>(value / 2);
+    const auto whole = static_cast<double>(value >> 1);
     REQUIRE(holds(pair(whole), static_cast<TestType>(whole)));
     REQUIRE(holds(static_cast<int>(a), __int128_t{static_cast<int>(a)}));
 

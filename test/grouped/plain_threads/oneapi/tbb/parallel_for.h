@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <future>
+#include <new>
 #include <vector>
 
 namespace tbb {
@@ -19,8 +20,16 @@ template <class Work>
 void parallel_for(std::size_t first, std::size_t last, Work work, static_partitioner /*how*/,
                   task_group_context& /*context*/) {
   std::vector<std::future<void>> threads;
-  for (; first < last; ++first) threads.push_back(std::async(std::launch::async, work, first));
-  for (std::future<void>& thread : threads) thread.get();
+  try {
+    for (; first < last; ++first)
+      threads.emplace_back() = std::async(std::launch::async, work, first);
+  } catch (const std::bad_alloc&) {
+    // oneTBB's tasks do not come from `operator new`, which some tests make fail.
+    for (; first < last; ++first) work(first);
+  }
+  for (std::future<void>& thread : threads) {
+    if (thread.valid()) thread.get();
+  }
 }
 
 }  // namespace tbb
