@@ -34,16 +34,11 @@ __global__ void each_number(const unsigned* numbers, std::size_t size, Work work
   for_my_share(numbers, size, work);
 }
 
-unsigned multiprocessors() {
-  return static_cast<unsigned>(
-      cupola::device::current().attr(cupola::device::attrs::multiprocessor_count));
-}
-
 /// A contender that clears `bins` elements, and calls `Work{table, bins}` on each index.
 template <class Work, class T>
 entrant on_each(workbench& bench, const char* name, const workload& input,
                 workbench::array_name to = workbench::output) {
-  return {name, [=, &bench, blocks = 8 * multiprocessors()] {
+  return {name, [=, &bench, blocks = 8 * bench.multiprocessors] {
             bench.clear(bench.array<T>(to), input.bins);
             each_number<<<blocks, 256, 0, bench.stream>>>(bench.array<unsigned>(workbench::indices),
                                                           input.size,
@@ -67,7 +62,7 @@ void caches(workbench& bench) {
         const workload input{std::size_t{1} << exponent, bins, shape};
         const unsigned* const indices = bench.fill<unsigned>(workbench::indices, input.size, input);
         auto* const counts = bench.array<unsigned>(workbench::output);
-        const auto cached = [&, blocks = (exponent > 20 ? 2 : 1) * multiprocessors()] {
+        const auto cached = [&, blocks = (exponent > 20 ? 2 : 1) * bench.multiprocessors] {
           bench.clear(counts, bins);
           count_through_cache<<<blocks, 1024, 0, bench.stream>>>(indices, input.size,
                                                                  {counts, bins});

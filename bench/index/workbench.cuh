@@ -136,6 +136,8 @@ class workbench {
 
   report& out;
   cupola::stream stream{cupola::device::current()};
+  unsigned multiprocessors =
+      static_cast<unsigned>(cupola::device::attrs::multiprocessor_count(stream.device()));
 
   static constexpr std::size_t array_bytes = std::size_t{2} << 30;
 
