@@ -34,7 +34,8 @@ add_program(atomics ../atomic/host.cpp ../atomic/interface.cpp)
 add_program(by_key ../grouped/conformance.cpp)
 add_program(by_index ../grouped/index_conformance.cpp ../grouped/index_cpu.cpp)
 add_program(sums ../grouped/sums.cpp ../grouped/stand_ins.cpp)
-target_compile_options(sums PRIVATE $<IF:$<BOOL:${MSVC}>,/Od,-O0>)  # it has hundreds of types
+# It has hundreds of types, so -O2 is slow. At -O0, its functions overflow MinGW's object format.
+target_compile_options(sums PRIVATE -O1)
 
 # Every header for the host, after the macros of <windows.h>.
 if(WIN32)
