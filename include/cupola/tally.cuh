@@ -95,7 +95,7 @@ class tally {
       detail::add_saturating<number, Scope>(element(index), detail::to_bits(amount));
   }
 
-  // The same on `Count` neighbours from `index` on, 16 bytes at a time where the GPU can.
+  // The same on `Count` consecutive elements from `index` on, 16 bytes at a time where possible.
 
   template <size_t Count>
   CUPOLA_DEVICE void add(size_t index, const T (&amounts)[Count]) const noexcept {
@@ -150,7 +150,8 @@ class tally {
     assert(index < size_ && Count <= size_ - index && "cupola::tally: index out of range");
     detail::converged<sizeof(T) < 4 || is_float>([&] {
       if (apply_by_words<Op>(data_ + index, operands)) return true;
-      // The copy lets the operands stay in registers, unless a narrow type comes here.
+      // The loop for narrow types is not unrolled, so its array goes to local memory. Indexing a
+      // copy keeps the operands themselves in registers for the path above.
       bits each[Count];
       memcpy(each, operands, sizeof each);
 #pragma unroll(sizeof(T) < 4 ? 1 : Count)
@@ -190,7 +191,7 @@ class tally {
 
   T* data_;
   size_t size_;
-  // The elements whose words lie wholly inside the view.
+  // The range of the inner elements: those whose 32-bit words lie wholly inside the view.
   size_t inner_first_;
   size_t inner_size_;
 };

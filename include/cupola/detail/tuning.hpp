@@ -26,15 +26,15 @@ struct tuning {
     return shared_kibibytes / (tile_bytes / 1024 + 1);
   }
 
-  /// A long input is faster in fewer and larger tiles, each of which has fewer to wait for: three
-  /// in the place of five.
+  /// A long input is faster in fewer and larger tiles, which have fewer predecessors to wait for.
+  /// Three large tiles take the shared memory of five usual ones.
   CUPOLA_HOST_DEVICE constexpr int large_tiles() const { return (resident_tiles() * 3 + 4) / 5; }
   CUPOLA_HOST_DEVICE constexpr int large_tile_bytes() const {
     return (shared_kibibytes / large_tiles() - 2) << 10;
   }
 };
 
-/// `sm` is such as 90 for sm_90. An unknown GPU is taken for one of the smaller.
+/// `sm` is 90 for sm_90, and so on. An unknown GPU gets the limits of a small one.
 CUPOLA_HOST_DEVICE constexpr tuning tuning_for(int sm) {
   if (sm == 70 || sm == 72) return {2048, 96};
   if (sm == 75) return {1024, 64};
@@ -45,27 +45,30 @@ CUPOLA_HOST_DEVICE constexpr tuning tuning_for(int sm) {
   return {sm == 107 ? 1024 : 1536, 100};
 }
 
-/// A function in another file may need all 255 registers, and the linker refuses a kernel whose
-/// launch bounds leave it fewer. Not inline: each file has its own.
+/// The largest block. Under -rdc a function in another file may need all 255 registers, and the
+/// linker refuses a kernel whose launch bounds leave it fewer. It is not `inline`, because files
+/// that are compiled differently need different values.
 constexpr int most_threads = CUPOLA_RELOCATABLE ? 256 : 1024;
 
 /// The numbers of the swap loop, from a search over contention levels on Hopper. The optimum is
 /// broad.
 namespace swap_tuning {
-/// With more failures than this in its first round alone, a warp merges its lanes.
+/// A warp merges its lanes if more than this many fail in the first round. The limit halves with
+/// each round.
 inline constexpr int failures = 16;
-/// The same in shared memory, and the swaps of each further round there.
+/// The first limit in shared memory, and the swaps that a lane tries in each further round there.
 inline constexpr int shared_failures = 27;
 inline constexpr int shared_tries = 4;
 /// Addresses that are further apart than this, in bytes, are unlikely to stay in L2.
 inline constexpr unsigned cache_reach = 16 << 20;
-/// The cycles for an atomic to an idle L2 and back. No memory is taken to be quicker.
+/// The cycles of an atomic's round trip to an idle L2, which is taken as the least for any memory.
 inline constexpr unsigned idle_trip = 600;
-/// The cycles that a warp stays away for each cycle in a queue. A crowd of updates that are often
-/// idle, such as max, thins out by itself.
+/// The cycles that a warp backs off for each cycle in a queue. Updates that often change nothing,
+/// such as max, need less, since their contention dies down by itself.
 inline constexpr unsigned gain = 10;
 inline constexpr unsigned gain_if_often_idle = 1;
-/// The longest wait, in cycles. Any more, and the last warps idle at the end.
+/// The longest back-off, in cycles. With more, the last warps would still sleep when the word is
+/// free.
 inline constexpr unsigned longest_wait = 600'000;
 }  // namespace swap_tuning
 
@@ -77,11 +80,12 @@ struct index_tuning {
   std::size_t least_piece = 8192;
   /// Reading the input this many times from L2 still beats a partition.
   std::size_t most_reads = 4;
-  /// So does reading this many items more, in the time of a partition's two further launches.
+  /// Reading this many items more takes no longer than a partition's two extra launches.
   std::size_t spare_reads = 4 << 20;
   /// Clearing, writing and merging a byte of a partial table takes as long as reading this many.
   std::size_t table_cost = 4;
-  /// The fewest items for each cell of a table that pay for further copies of its bins.
+  /// The fewest items for each cell of a table that make up for clearing and joining more copies of
+  /// it.
   std::size_t items_for_copy = 8;
   /// With more buckets than this, a tile's segments would fill too little of a sector.
   std::size_t most_buckets = 2048;

@@ -29,9 +29,9 @@ CUPOLA_DEVICE unsigned this_lane() {
   return lanes;
 }
 
-/// The lanes that are here together, for use beyond the next branch. The `|` adds none, but keeps
-/// ptxas from taking the mask to be the same in all converged lanes. Where two groups with
-/// different masks meet, that belief lets one skip a vote that the other then waits on for ever.
+/// The mask of the active lanes, for use beyond the next branch. The `|` changes no bit, but keeps
+/// ptxas from assuming that converged lanes all hold the same mask. Where two groups with different
+/// masks meet, that assumption lets one skip a vote that the other then waits on for ever.
 CUPOLA_DEVICE unsigned active_lanes() { return __activemask() | this_lane(); }
 
 /// The index of the highest bit that is set, or -1.
@@ -98,8 +98,8 @@ CUPOLA_DEVICE T shuffle_up(const T& value, unsigned distance) {
       value, [=](unsigned word) { return __shfl_up_sync(whole_warp, word, distance); });
 }
 
-/// Gives each of the first `Lanes` lanes of a whole warp the values up to and including its own,
-/// joined by an associative `join`.
+/// An inclusive scan over the first `Lanes` lanes, by an associative `join`. The whole warp calls
+/// it.
 template <int Lanes = warp_size, class T, class Join>
 CUPOLA_DEVICE T scan_warp(T value, Join join) {
 #pragma unroll
@@ -120,7 +120,7 @@ CUPOLA_DEVICE T sum_warp(T value) {
   return detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
 }
 
-/// The same for the greatest.
+/// The maximum over a whole warp, in every lane.
 CUPOLA_DEVICE int max_warp(int value) {
 #if CUPOLA_SM >= 80
   return __reduce_max_sync(whole_warp, value);

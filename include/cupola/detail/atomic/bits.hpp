@@ -75,7 +75,8 @@ CUPOLA_HOST_DEVICE T from_bits(bits_t<T> bits) {
   return result.value;
 }
 
-/// Whether two images of a `T` agree, leaving out padding if the compiler can tell where it is.
+/// Whether two bit patterns of a `T` are equal, ignoring padding if the compiler can tell where it
+/// is.
 template <class T>
 CUPOLA_HOST_DEVICE bool same_value(bits_t<T> a, bits_t<T> b) {
 #if defined(CUPOLA_CLEAR_PADDING)

@@ -11,9 +11,9 @@ namespace detail {
 
 /// A tally whose adds gather in a block's shared memory.
 ///
-/// A table that `Fits` has a cell for each element, in as many copies as there is room for, so that
-/// lanes seldom meet. A larger one is hashed into pairs of cells. The first two elements to come
-/// keep a pair, which favours those that come often, and the others go straight to the tally.
+/// A table that `Fits` has a cell for each element, in up to 32 copies so that lanes seldom
+/// collide. A larger one is hashed into pairs of cells. The first two elements to reach a pair keep
+/// it, which favours frequent elements, and the others go straight to the tally.
 template <class Tally, bool Fits>
 class cached_tally {
  public:
@@ -39,7 +39,7 @@ class cached_tally {
   friend Tally;
 
   using number = number_t<value_type>;
-  /// An integer sum may wrap, since the element wraps at the same width or before.
+  /// The type of a cell. An integer cell may wrap, since it is at least as wide as the element.
   using sum =
       cuda::std::conditional_t<is_float<number>,
                                cuda::std::conditional_t<sizeof(number) == 8, double, float>,
@@ -56,7 +56,7 @@ class cached_tally {
     return size != 0 && size <= bytes / sizeof(sum);
   }
 
-  /// `memory` is a multiple of 8, in the shared window.
+  /// `memory` is an address in the shared window, aligned to 8 bytes.
   CUPOLA_DEVICE cached_tally(const Tally& target, uint32_t memory, uint32_t bytes)
       : target_(target), memory_(memory) {
     if constexpr (Fits) {
@@ -85,7 +85,7 @@ class cached_tally {
     return static_cast<sum_bits*>(__cvta_shared_to_generic(memory_));
   }
 
-  /// The index of the element that has each cell.
+  /// For each cell of a hashed table, the index of the element that owns it.
   CUPOLA_DEVICE uint32_t* tags() const { return reinterpret_cast<uint32_t*>(sums() + cells_); }
 
   /// Calls `visit` for this thread's share of the numbers before `end`.

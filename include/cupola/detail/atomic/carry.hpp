@@ -20,15 +20,16 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// Subtracts slot by slot: a top bit lent to every slot stops its borrow, and is then corrected.
+/// Subtracts slot by slot. Setting each slot's top bit first keeps a borrow inside the slot, and
+/// the `xor` then corrects that bit.
 template <class Bits>
 CUPOLA_HOST_DEVICE constexpr uint32_t subtract_slots(uint32_t a, uint32_t b) {
   constexpr uint32_t signs = slot_signs<Bits>;
   return ((a | signs) - (b & ~signs)) ^ ((a ^ ~b) & signs);
 }
 
-/// The integer to add for a debt. Reading each slot as signed makes a small decrement as unlikely
-/// to cross a border as a small increment.
+/// The integer to add for a debt. It reads each slot as signed, so that a small decrement disturbs
+/// the next slot as seldom as a small increment does.
 template <class Bits>
 CUPOLA_HOST_DEVICE constexpr uint32_t addend_for(uint32_t owed) {
   return owed - ((owed & slot_signs<Bits>) << 1);

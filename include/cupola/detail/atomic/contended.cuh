@@ -2,9 +2,9 @@
 
 // The later stages of the swap loop, in which lanes that want the same word swap as one.
 //
-// All the `lanes` that entered the loop take part, since each round needs them for its votes. A
-// warp barrier on either side of a swap puts each lane's own fences around the swap that is made
-// for it.
+// All the `lanes` that entered the loop take part, even those that are done, since each round needs
+// them for its votes. A warp barrier on either side of a swap orders the leader's swap after each
+// lane's release fence, and before its acquire fence.
 
 #include <cupola/detail/atomic/pacer.cuh>
 #include <cupola/detail/atomic/peers.cuh>
@@ -51,7 +51,7 @@ CUPOLA_DEVICE void swap_side_by_side(Swapper& mine) {
   mine.is_pending = mine.is_pending && mine.seen != expected && mine.has_work(mine.seen);
 }
 
-/// Returns a function that takes a value of the word, and gives what the earlier peers make of it.
+/// Returns a function that applies the updates of this lane's earlier peers to a value of the word.
 template <class Word, class Update>
 CUPOLA_DEVICE auto earlier_updates(const peers& group, const Update& update) {
   if constexpr (composes<Update>) {
@@ -88,13 +88,14 @@ CUPOLA_DEVICE void swap_merged(unsigned lanes, Swapper& mine) {
     }
     const unsigned failed = group.vote(again);
     if (failed == 0) break;
-    // Shared memory has no queue to relieve.
+    // Pacing relieves the queues of L2, so shared memory does without it.
     if (!Shared && pace.end_round(__popc(leaders), __popc(failed)) && again)
       mine.seen = ptx::load<Swapper::scope, Shared>(word);
     leaders = failed;
   }
   group.barrier();
-  // Composed updates start from each lane's own value, and only the leader's was right.
+  // With composed updates each lane computed `old` from its own `seen`, but only the leader's
+  // `seen` is the value that the swap replaced.
   mine.seen = composes<decltype(mine.update)> ? at_my_turn(group.from_leader(mine.seen)) : old;
 }
 
@@ -116,8 +117,9 @@ CUPOLA_DEVICE auto swap_contended(unsigned lanes, Swapper mine) {
   return mine.seen;
 }
 
-/// One copy of that for all the calls in a kernel. The swapper comes in parts, which costs the
-/// callers less. The `address` of a `Shared` word is the one within its space.
+/// An out-of-line `swap_contended`, so that all the calls in a kernel share one copy of its code.
+/// Passing the swapper's members one by one costs the callers less than passing the struct. If the
+/// word is `Shared`, `address` is its address in the shared window.
 template <bool Shared, class Swapper, class Word, class Update>
 CUPOLA_DEVICE_NOINLINE Word call_swap_contended(unsigned lanes, uintptr_t address, uint32_t shift,
                                                 Update update, Word seen, unsigned is_pending) {
@@ -128,7 +130,7 @@ CUPOLA_DEVICE_NOINLINE Word call_swap_contended(unsigned lanes, uintptr_t addres
 
 template <bool Shared, class Swapper>
 CUPOLA_DEVICE void swap_together(unsigned lanes, Swapper& mine) {
-  // A call would put whatever a user's function refers to on the stack.
+  // A user's function stays inline, since a call would force whatever it captures onto the stack.
   if constexpr (is_users<decltype(mine.update)>) {
     mine.seen = detail::swap_contended<Shared>(lanes, mine);
   } else {

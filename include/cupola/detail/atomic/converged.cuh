@@ -2,9 +2,9 @@
 
 // Lanes leave an operation as converged as they came.
 //
-// In a loop that waits on memory, the GPU lets the lanes that are elsewhere run ahead, and does not
-// gather them afterwards. That slows the caller's code down, and can hang it: ptxas assembles the
-// `sync()` of a `coalesced_threads()` group on the belief that converged lanes are of one group.
+// While some lanes loop on memory, the GPU lets the others run ahead, and does not reconverge them
+// afterwards. That slows the caller's code down, and can hang it: ptxas assembles the `sync()` of a
+// `coalesced_threads()` group as if converged lanes always belonged to one group.
 
 #include <cupola/detail/warp.cuh>
 
@@ -14,13 +14,13 @@ namespace detail {
 
 /// Returns once the lanes of `group`, an earlier result of `active_lanes()`, run together again.
 ///
-/// On Hopper one `__syncwarp` is not enough: lanes can leave it apart, and mixed with those of
-/// another group. So the lanes that are here go round until every group among them is whole. They
-/// decide as one, since the end of a divergent branch could part them again.
+/// On Hopper one `__syncwarp` is not enough: lanes can leave it still diverged, and mixed with
+/// those of another group. So the active lanes repeat it until every group among them is complete.
+/// They decide by vote, since a divergent exit from the loop could split them again.
 ///
-/// Nothing promises that lanes ever run together, and in a debug build they do not. So a group
-/// gives up after a number of rounds, which all its lanes count alike. The number is generous
-/// because groups can stay entangled for long: 32 rounds still left a few apart.
+/// CUDA does not promise that lanes ever reconverge, and in a debug build they do not. So a group
+/// gives up after a number of rounds, which all its lanes count alike. The limit is high because
+/// groups can stay mixed for long: some are still split after 32 rounds.
 CUPOLA_DEVICE void rejoin(unsigned group) {
   constexpr int most_rounds = CUPOLA_DEVICE_DEBUG ? 1 : 1 << 16;
   unsigned here = __activemask();
@@ -31,8 +31,8 @@ CUPOLA_DEVICE void rejoin(unsigned group) {
   }
 }
 
-/// Returns the result of `work`. If that `Loops`, the lanes rejoin first. Nothing may branch after
-/// that within the operation, since the end of a branch can part them again.
+/// Returns the result of `work`. If `Loops` is set, the lanes that entered together reconverge
+/// first. The operation must not branch after that, since a branch can split them again.
 template <bool Loops = true, class Work>
 CUPOLA_DEVICE auto converged(Work work) {
   if constexpr (Loops) {

@@ -22,12 +22,14 @@ struct device_atomic {
                 "system scope)");
 
   // The other bytes of a narrow object's word may belong to other blocks, and two updates of a word
-  // are atomic only if the scope of each includes the other. Relaxed, the wider scope is free.
+  // are atomic only if the scope of each includes the other. So the word takes at least device
+  // scope, which costs a relaxed instruction nothing.
   static constexpr bool narrow = sizeof(Bits) < 4;
   static constexpr thread_scope word_scope =
       !narrow || Scope == cuda::thread_scope_system ? Scope : cuda::thread_scope_device;
 
-  /// The GPU itself refuses a misaligned word, and asserting that too would cost registers.
+  /// Checks only 16-bit objects. The GPU itself faults on a misaligned word, and asserting that too
+  /// would cost registers.
   static CUPOLA_DEVICE bool may_be_aligned(const volatile void* address) {
     return sizeof(Bits) != 2 || ptx::low_half(const_cast<const void*>(address)) % 2 == 0;
   }
@@ -104,7 +106,7 @@ struct device_atomic {
     });
   }
 
-  /// Passes the time between two polls: ever longer, up to a few trips to L2.
+  /// Sleeps between two polls, for longer each time, up to a few round trips to L2.
   static CUPOLA_DEVICE void pause(unsigned polls) { __nanosleep(polls < 32 ? 32 * polls : 1024); }
 
  private:
@@ -116,7 +118,8 @@ struct device_atomic {
     });
   }
 
-  /// Begins every read-modify-write.
+  /// The fence before a read-modify-write. All of them come here, so it also checks the
+  /// architecture.
   static CUPOLA_DEVICE void release(memory_order order) {
     static_assert(sizeof(Bits) < 16 || CUPOLA_SM == 0 || CUPOLA_SM >= 90,
                   "cupola::atomic_ref: to modify a 16-byte type, compile for sm_90 or later");

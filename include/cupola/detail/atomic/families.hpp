@@ -1,6 +1,6 @@
 #pragma once
 
-// Which families of operations a type has, and what a call of any other runs into.
+// Which families of operations a type has, and the errors for calls of those that it lacks.
 
 #include <cupola/detail/atomic/operations.hpp>
 
@@ -51,8 +51,9 @@ inline constexpr bool maps<Function, T, Result,
 
 }  // namespace detail
 
-// A family that a type has hides these deleted members. To a detection idiom they are absent, and
-// the error for a wrong call names their class, which is the advice. Clang shows only the line.
+// The members of a family that a type has hide these deleted ones. Otherwise a detection idiom
+// finds nothing callable, and the error for a call names the class, whose name is the advice. Clang
+// shows only the source line, so each line has a comment too.
 namespace misuse {
 
 struct needs_a_number_duration_or_object_pointer_else_use_fetch_update {
@@ -94,7 +95,7 @@ struct advice : needs_a_number_duration_or_object_pointer_else_use_fetch_update,
                 needs_an_integer_or_bool_else_use_fetch_update,
                 needs_a_float_else_use_min_and_max {};
 
-/// Never defined, so nothing can be assigned as one.
+/// The parameter of a const `atomic_ref`'s `operator=`. It is never defined, so no call compiles.
 struct a_const_object_can_only_be_read;
 
 }  // namespace misuse

@@ -12,8 +12,8 @@ namespace detail {
 /// Calls a user's function of values on bits.
 ///
 /// nvcc instantiates this for the host's calls too, so its check that `function` exists on the
-/// device has to be off. It would then drop a call to a host function from a kernel without a word.
-/// But there such a function's address is null, which gives it away.
+/// device has to be off. It would then silently drop a kernel's call to a host function. But in
+/// device code such a function's address is null, and `is_missing` turns that into a build error.
 template <class T, class Function, class Result = T>
 struct on_bits {
   Function& function;
@@ -27,7 +27,7 @@ struct on_bits {
   }
 
  private:
-  // By its bits, since the compiler takes for granted that no function's address is null.
+  // This tests the bits, since the compiler assumes that no function's address is null.
   template <class Address>
   static CUPOLA_HOST_DEVICE bool is_null(const Address& address) {
     uintptr_t bits = 0;

@@ -49,7 +49,8 @@ CUPOLA_HOST_DEVICE inline float sum(float a, float b) {
 #endif
 }
 
-// A float has over twice the precision of either 16-bit type, so rounding twice is harmless.
+// These add as `float` where there is no instruction. It has over twice the precision of either
+// 16-bit type, so rounding twice gives the same result as rounding once.
 CUPOLA_HOST_DEVICE inline __half sum(__half a, __half b) {
 #if CUPOLA_SM
   return __hadd(a, b);

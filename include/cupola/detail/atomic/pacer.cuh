@@ -9,34 +9,35 @@ namespace detail {
 
 /// Keeps failing swaps from flooding L2.
 ///
-/// A swap succeeds only if nobody else's lands between its read and its write, so a word takes at
-/// most one for each round trip. Retries lengthen the queues, and with them the round trip: left
-/// alone, they slow everybody down a hundredfold. But the queues also tell how large the crowd
-/// is. So a warp times its swaps, and stays away for a multiple of the time that they queued.
-/// Where nothing queues it never waits, however often it fails.
+/// A swap succeeds only if no other lands between its read and its write, so a word takes at most
+/// one success for each round trip. Retries lengthen the queues, and with them the round trip: left
+/// alone, they slow every warp down a hundredfold. But the time in the queues also tells how many
+/// warps contend. So a warp times its swaps, and backs off for a multiple of that time. Where
+/// nothing queues it never waits, however often it fails.
 class pacer {
  public:
   CUPOLA_DEVICE explicit pacer(uint32_t gain) : gain_(gain) {}
 
   CUPOLA_DEVICE void start_round() { started_ = ptx::cycles(); }
 
-  /// Returns whether it waited, which makes what the round saw stale.
+  /// Backs off if need be. Returns whether it did, in which case the caller should reload the word.
   CUPOLA_DEVICE bool end_round(int tried, int failed) {
     const uint32_t now = ptx::cycles();
     const uint32_t trip = (::min)(now - started_, swap_tuning::longest_wait);
     shortest_ = (::min)(shortest_, trip);
     if (2 * failed <= tried) {
-      window_ /= 2;  // getting through: the crowd has thinned
+      window_ /= 2;  // at least half succeeded, so the contention has eased
     } else {
-      // Slower memory shows in the shortest trip so far, though that may have queued too.
+      // Memory that is slower than L2 must not look like a queue, so the idle round trip is
+      // estimated from the shortest so far. It is halved, since that trip may have queued too.
       const uint32_t idle = (::max)(swap_tuning::idle_trip, shortest_ / 2);
       const uint32_t queued = (::max)(trip, idle) - idle;
       window_ = (::min)(window_ - window_ / 4 + gain_ * queued, swap_tuning::longest_wait);
     }
     if (window_ < swap_tuning::idle_trip) return false;
 
-    // A random time in the upper half of the window, so that warps do not come back together.
-    // One long sleep would make them, and is many times slower.
+    // Wait for a random time in the upper half of the window, so that warps do not retry together.
+    // One long `__nanosleep` would wake them together, and is many times slower.
     const uint32_t delay = window_ - __umulhi(now * 0x9e3779b1U, window_ / 2);
     while (ptx::cycles() - now < delay) __nanosleep(20);
     return true;

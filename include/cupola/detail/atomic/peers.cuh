@@ -9,13 +9,14 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// The active lanes of a warp, grouped by the word they name. A group's updates take effect in
-/// lane order, and its last lane leads. All the lanes that built it call each member together.
+/// The active lanes of a warp, grouped by the address of their word. A group's updates take effect
+/// in lane order, and its last lane is the leader. All the `active` lanes must call each member
+/// that votes or shuffles together.
 class peers {
  public:
-  /// `word` is not in local memory, where equal addresses are different objects. A lane that is not
-  /// `wanted` goes through the motions in a group of its own, which has no leader. If all words
-  /// are known to be in shared memory, half an address tells them apart.
+  /// `word` must not be in local memory, where equal addresses are different objects. A lane that
+  /// is not `wanted` still takes part in the votes, as a group of its own without a leader. With
+  /// `all_shared`, every word is in shared memory, so 32 bits of an address tell them apart.
   CUPOLA_DEVICE peers(unsigned active, const void* word, bool wanted = true,
                       bool all_shared = false)
       : active_(active) {
@@ -58,8 +59,8 @@ class peers {
     return earlier_ != 0 ? previous : otherwise;
   }
 
-  /// The values of the group up to and including this lane's, joined by an associative `join`.
-  /// Each step doubles the stretch that a lane has covered.
+  /// An inclusive scan over the group, by an associative `join`. The lanes need not be consecutive,
+  /// so it works by pointer jumping: each step doubles the number of peers that a lane has covered.
   template <class T, class Join>
   CUPOLA_DEVICE T scan(T value, Join join) const {
     for (int next = highest_bit(earlier_); vote(next >= 0) != 0;) {
@@ -74,8 +75,8 @@ class peers {
     return value;
   }
 
-  /// What `first` becomes once each earlier peer, in turn, has applied its own `update`. For
-  /// updates that do not compose; each step settles one more lane.
+  /// What `first` becomes once each earlier peer, in turn, has applied its own `update`. This
+  /// serves updates that cannot be scanned, and takes one step for each lane of the largest group.
   template <class Word, class Update>
   CUPOLA_DEVICE Word relay(Word first, Update update) const {
     Word word = first;

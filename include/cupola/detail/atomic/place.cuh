@@ -23,7 +23,7 @@ struct place {
   static CUPOLA_DEVICE Bits write(Bits /*whole*/, Bits bits) { return bits; }
 };
 
-/// One of 1 or 2 bytes has a slot in its aligned word.
+/// An object of 1 or 2 bytes is a slot of the aligned 32-bit word around it.
 template <class Bits>
 struct place<Bits, true> {
   using word_type = uint32_t;
@@ -50,8 +50,8 @@ template <class Bits>
 using word_t = typename place<Bits>::word_type;
 
 /// Atomic instructions are invalid on the stack, and no other thread can reach it, so a word there
-/// is copied as bytes. The compiler must not see where it lies, as it may be larger than its
-/// object.
+/// takes plain accesses. The `asm` hides the pointer's origin from the optimizer, because the word
+/// may reach beyond its object.
 template <class Word>
 CUPOLA_DEVICE Word& on_stack(const Word* word) {
   asm("" : "+l"(word));
@@ -72,7 +72,7 @@ CUPOLA_DEVICE Word load_word(const Word* word) {
   return ptx::is_local(word) ? detail::to_bits(detail::on_stack(word)) : ptx::load<Scope>(word);
 }
 
-/// The same through the SM's own cache. It is quick, but may miss what other blocks have written
+/// The same through the SM's L1 cache. It is quick, but may miss what other blocks have written
 /// since the last barrier with them.
 template <class Word>
 CUPOLA_DEVICE Word load_cached(const Word* word) {

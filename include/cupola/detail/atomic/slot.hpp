@@ -12,8 +12,8 @@ namespace detail {
 template <class Bits>
 inline constexpr uint32_t slot_signs = sizeof(Bits) == 1 ? 0x80808080U : 0x80008000U;
 
-/// Adds slot by slot, each wrapping alone: the top bits are left out of the sum, so that no carry
-/// leaves a slot, and are added back without one.
+/// Adds slot by slot, with each slot wrapping on its own. The slots' top bits are left out of the
+/// addition, so that no carry leaves a slot, and are then added by `xor`.
 template <class Bits>
 CUPOLA_HOST_DEVICE constexpr uint32_t add_slots(uint32_t a, uint32_t b) {
   constexpr uint32_t signs = slot_signs<Bits>;

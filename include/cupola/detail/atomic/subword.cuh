@@ -28,13 +28,13 @@ struct slot_replacement {
   }
 };
 
-/// Integer min and max. Two words that differ in one slot alone rank as that slot does, once the
-/// sign bits of signed slots are flipped.
+/// Integer min and max. Two words that differ in only one slot compare as that slot does, once the
+/// sign bits of signed slots are flipped. So the slot need not be extracted.
 template <op Op, class Integer>
 struct slot_selection {
   static constexpr uint32_t flip =
       cuda::std::is_signed<Integer>::value ? slot_signs<bits_t<Integer>> : 0;
-  /// What people fill an array with.
+  /// The operation's identity in every slot. Arrays often start so, which makes it a good guess.
   static constexpr uint32_t identities = Op == op::min ? ~flip : flip;
 
   slot_replacement replace;
@@ -70,8 +70,8 @@ CUPOLA_DEVICE Bits bitwise_subword(Bits* object, Bits operand, bool acquire) {
 template <thread_scope Scope, class Bits>
 CUPOLA_DEVICE Bits compare_swap_subword(Bits* object, Bits expected, Bits desired) {
   const place<Bits> at(object);
-  // The caller has often just read the object, and so brought its word into the cache. That will do
-  // for a swap, which checks it, but not for giving up.
+  // The caller has often just read the object, so its word is likely to be in L1. A stale value is
+  // good enough to try a swap, which checks it. Reporting a failure needs a fresh load.
   uint32_t seen = detail::load_cached(at.word);
   if (at.read(seen) != expected) seen = ptx::load<Scope>(at.word);
   while (at.read(seen) == expected &&
@@ -80,9 +80,9 @@ CUPOLA_DEVICE Bits compare_swap_subword(Bits* object, Bits expected, Bits desire
   return at.read(seen);
 }
 
-/// A native add cannot fail, so a stream of them would make every swap of the same word fail for as
-/// long as it lasts. For a quarter of each millisecond all adds therefore swap too, and take their
-/// chance with the rest. Never adding natively would cost 16-bit adds a fifth of their speed.
+/// A native add cannot fail, so a stream of them would starve every swap of the same word. For a
+/// quarter of each millisecond the adds therefore use the swap loop too, which lets the other swaps
+/// through. Never adding natively would cost 16-bit adds a fifth of their speed.
 CUPOLA_DEVICE bool is_time_for_swaps() { return (ptx::nanoseconds() >> 18) % 4 == 0; }
 
 /// A relaxed `Op` other than the bitwise ones.
@@ -99,8 +99,9 @@ CUPOLA_DEVICE Bits emulate_subword(Bits* object, Bits operand) {
         is_native ? ptx::modify<op::add, uint32_t, Scope, Fetches>(at.word, update.amounts) : 0;
     return at.read(old) | detail::swap_loop<Scope>(object, update, !is_native);
   } else if constexpr (Op == op::add && ptx::adds_natively<Number>) {
-    // The assembler expands the scalar add into a loop without votes, which in shared memory beats
-    // merging unless most of the warp keeps failing. The first tries tell which it is.
+    // The assembler expands the scalar add into a swap loop without votes. In shared memory that
+    // beats merging, unless most of the warp keeps failing. So each lane tries a few swaps first,
+    // and the number of lanes that are left decides.
     if (ptx::is_shared(object)) {
       swapper<Scope, idle::never, Bits, decltype(update)> mine{at, update,
                                                                ptx::load<Scope>(at.word), 1};

@@ -11,12 +11,14 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// When an update that has nothing to change is done.
+/// An update is idle if it would leave its object unchanged. This says when such an update may
+/// stop.
 enum class idle {
   never,
   /// After a failed swap. `atom.cas` writes back what it finds, so that swap was the
   /// read-modify-write that min and max owe.
   after_swap,
+  /// As soon as a load shows it, without any write.
   after_load,
 };
 
@@ -39,6 +41,7 @@ struct in_place {
   }
 };
 
+/// Whether an update calls a function of the user's, as that of `fetch_update` does.
 template <class Update>
 inline constexpr bool is_users = false;
 template <class Bits, class T, class Wanted, class Function>
@@ -46,6 +49,7 @@ inline constexpr bool is_users<in_place<Bits, on_bits_if<T, Wanted, Function>>> 
 template <class Bits, class T, class Function>
 inline constexpr bool is_users<in_place<Bits, on_bits<T, Function>>> = true;
 
+/// A lane's state in the loop.
 template <thread_scope Scope, idle Idle, class Bits, class Update>
 struct swapper {
   using word_type = word_t<Bits>;

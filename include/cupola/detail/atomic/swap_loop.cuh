@@ -12,16 +12,18 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// Lanes swap alone while their failures keep halving, and together after that. They leave by
-/// vote, since the GPU would not gather lanes that left a loop one by one. A lane that `waits` sits
-/// out the first round. Either all the words are `Shared`, or none is.
+/// Each lane swaps for itself while the warp's failures fall quickly enough, and after that the
+/// lanes merge. They leave the loop by vote, since the GPU would not reconverge lanes that left one
+/// by one. A lane that `waits` skips the first round, which counts as a failure and so leads to
+/// merging sooner. `Shared` says that all the words are in this block's shared memory; otherwise
+/// none is.
 template <bool Shared, class Swapper>
 CUPOLA_DEVICE void swap_until_done(Swapper& mine, bool waits) {
   const unsigned lanes = active_lanes();
   const auto failures = [&] { return __popc(__ballot_sync(lanes, mine.is_pending)); };
   int failed = 0;
   if constexpr (Shared) {
-    // Here a swap costs less than a vote, and far less than merging.
+    // In shared memory a swap costs less than a vote, and far less than merging.
     if (mine.is_pending) mine.is_pending = mine.keeps_failing();
     failed = failures();
 #pragma unroll 1
@@ -42,15 +44,15 @@ CUPOLA_DEVICE void swap_until_done(Swapper& mine, bool waits) {
   if (failed != 0) detail::swap_together<Shared>(lanes, mine);
 }
 
-/// The loop from where the word has been read, given the `gap_to_neighbour` of the object. Returns
-/// the object's old bits.
+/// Runs the loop once `mine.seen` holds a value of the word. `gap` is the object's
+/// `gap_to_neighbour`. Returns the object's old bits.
 template <class Swapper>
 CUPOLA_DEVICE auto swap_from_read(Swapper mine, uint32_t gap) {
   if (ptx::is_shared(mine.at.word)) {
     detail::swap_until_done<true>(mine, false);
   } else if (!ptx::is_local(mine.at.word)) {
-    // Bytes are worth merging if they may share a word, and wider objects only if they are the
-    // same.
+    // A lane holds back its first swap if it is likely to collide with its neighbour: for a byte,
+    // if the two may share a word, and for a wider object, if they have the same one.
     detail::swap_until_done<false>(mine, gap < (Swapper::size == 1 ? 4 : 1));
   } else if (mine.is_pending) {
     detail::update_on_stack(mine.at.word, mine.update);
@@ -59,16 +61,16 @@ CUPOLA_DEVICE auto swap_from_read(Swapper mine, uint32_t gap) {
 }
 
 /// Atomically replaces the word of an object by `update(word)`, and returns the object's old bits.
-/// `guess` is what the word may well hold. A lane that is not `wanted` only keeps the others
-/// company, and gets the guess.
+/// `guess` is a likely value of the word. A lane that is not `wanted` takes part in the votes but
+/// changes nothing, and returns its bits of the guess.
 template <thread_scope Scope, idle Idle = idle::never, class Bits, class Update>
 CUPOLA_DEVICE Bits swap_loop(Bits* object, Update update, bool wanted = true,
                              word_t<Bits> guess = {}) {
   swapper<Scope, Idle, Bits, Update> mine{place<Bits>(object), update, guess, wanted};
   if constexpr (Idle == idle::after_swap) {
-    // A swap on the guess reads the word too, and is the only trip if the update is idle. But where
-    // lanes share a line a load is far cheaper, and outside L2 a wasted swap costs a write to
-    // memory.
+    // A swap on the guess also reads the word, so an update that changes nothing takes one trip to
+    // memory instead of two. But a load is far cheaper where lanes share a cache line, and outside
+    // L2 a failed swap costs a write to DRAM.
     const uint32_t gap = gap_to_neighbour(object);
     if (ptx::is_global(object) && are_scattered(gap)) {
       mine.is_pending = mine.keeps_failing();

@@ -17,7 +17,7 @@ class tally_adder {
   static constexpr bool narrow = sizeof(Number) < 4;
 
  public:
-  /// Whether `add_to_word` can serve a word of such elements, and where.
+  /// Whether `add_to_word` exists for this type, and whether it works in an address's memory space.
   static constexpr bool has_word_add = narrow && (!is_float<Number> || ptx::adds_natively<Number>);
   static CUPOLA_DEVICE bool suits_word_add(const void* address) {
     return is_float<Number> ? ptx::is_global(address) : !ptx::is_local(address);
@@ -52,7 +52,8 @@ class tally_adder {
   }
 
  private:
-  /// Sends `amount`, or if it `merges`, first joins it with those of the lanes at the same address.
+  /// Calls `send(amount)`. If `merges` is set, the lanes that have the same address join their
+  /// amounts first, and only their leader sends.
   template <class Amount, class Join, class Send>
   static CUPOLA_DEVICE void deliver(bool merges, const void* address, Amount amount, Join join,
                                     Send send) {
@@ -65,15 +66,15 @@ class tally_adder {
       sends = group.leads();
     }
     if (sends) send(amount);
-    if (merges) __syncwarp(active);  // a lane's later fence covers the add that was made for it
+    if (merges) __syncwarp(active);  // so that a lane's later fence covers its leader's add
   }
 
   static CUPOLA_DEVICE void add_through_element(bits* element, bits amount) {
-    // Shared memory works through collisions faster than a warp can find them, unless a whole
-    // warp swaps on one 16-bit float. Narrow integers merge in the swap loop.
+    // Shared memory resolves collisions faster than a warp can find them, except where a whole warp
+    // swaps on one 16-bit float. Narrow integers are left to the swap loop, which merges them.
     bool merges = false;
     if (ptx::is_shared(element)) {
-      // The lanes seem to have one element if they agree on a bit of its hash.
+      // If all lanes agree on one bit of the address's hash, they probably have the same element.
       const auto bit = static_cast<int>(ptx::low_half(element) * 0x9e3779b1U >> 31);
       merges = narrow && is_float<Number> && __uni_sync(__activemask(), bit) != 0;
     } else if (!ptx::is_local(element) && (!narrow || is_float<Number>)) {
@@ -91,11 +92,12 @@ class tally_adder {
 
   static CUPOLA_DEVICE void add_through_word(bits* element, bits amount) {
     const place<bits> at(element);
-    // Adding -0 changes no float, and adding +0 would change -0.
+    // The other slot gets -0, which changes no float. Adding +0 would turn a stored -0 into +0.
     const uint32_t amounts = at.write(is_float<Number> ? slot_signs<bits> : 0, amount);
     if (ptx::is_shared(element)) return add_to_word(at.word, amounts);
 
-    // Narrow bins crowd into few words, so any but consecutive ones are worth a search for peers.
+    // Narrow elements often share a word, so merging pays unless the lanes have consecutive
+    // elements.
     const bool is_apart = gap_to_neighbour(element) != sizeof(Number);
     deliver(
         __any_sync(__activemask(), is_apart) != 0, at.word, amounts,

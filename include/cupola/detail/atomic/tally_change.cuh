@@ -1,8 +1,8 @@
 #pragma once
 
-// A tally's other operations. Between two barriers they move an element one way only, so whatever
-// would not change an earlier value of it would not change the present one. A read from the SM's
-// cache is therefore enough to skip them, and after a while it skips nearly all.
+// A tally's other operations. Between two barriers, most of them move an element one way only. So
+// one that would not change an earlier value would not change the present one either, and a stale
+// read from L1 is enough to skip it. Once the elements have settled, nearly all are skipped.
 
 #include <cupola/detail/atomic/device.cuh>
 
@@ -59,13 +59,14 @@ CUPOLA_DEVICE void add_saturating(Bits* element, Bits amount) {
   constexpr memory_order relaxed = cuda::memory_order_relaxed;
   const place<Bits> at(element);
   const in_place<Bits, saturating_addition<Integer>> update{at, {amount}};
-  if constexpr (cuda::std::is_signed<Integer>::value) {  // which moves both ways
+  if constexpr (cuda::std::is_signed<Integer>::value) {  // it moves both ways, so L1 will not do
     detail::converged(
         [&] { return detail::swap_loop<backend::word_scope, idle::after_load>(element, update); });
   } else if constexpr (sizeof(Bits) < 4) {
     detail::swap_unless_idle<Scope>(element, update);
   } else {
-    // Whoever wraps the sum puts the greatest value back, and any add after that wraps it again.
+    // Add natively, and let a thread whose add overflows set all the bits. Any add after that
+    // overflows too, so the last write to a saturated element always leaves the greatest value.
     const Bits old = backend::template modify<op::add, Integer, true>(element, amount, relaxed);
     if (old + amount < old)
       backend::template modify<op::bit_or, Integer, false>(element, ~Bits{0}, relaxed);

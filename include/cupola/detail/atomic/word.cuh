@@ -16,9 +16,9 @@ inline constexpr bool is_native =
     Op == op::exchange || (is_integer<Number> && sizeof(Number) <= 8) ||
     (Op == op::add && is_one_of<Number, double>);
 
-/// That instruction. In another block's shared memory ptxas makes a plain load and store of the
-/// 64-bit ones other than add and exchange, so there it takes swaps. They are not merged or paced,
-/// as that code would cost registers in every kernel whose pointer might be remote.
+/// Runs that instruction. In another block's shared memory, ptxas turns the 64-bit ones other than
+/// add and exchange into a plain load and store, so a swap loop stands in there. It neither merges
+/// nor paces, as that code would cost registers in every kernel whose pointer might be remote.
 template <op Op, class Number, thread_scope Scope, bool Fetches = true, class Word>
 CUPOLA_DEVICE Word modify_word(Word* word, Word operand, bool acquire = false) {
   if constexpr (CUPOLA_SM >= 90 && sizeof(Word) == 8 && Op != op::add && Op != op::exchange) {
@@ -37,8 +37,8 @@ CUPOLA_DEVICE Word modify_word(Word* word, Word operand, bool acquire = false) {
 }
 
 /// In global memory the native float add flushes subnormal inputs and results to zero. That cannot
-/// change a sum with an operand of 2^-101 or more in size: a subnormal is under half of that
-/// operand's last place, and no sum with it is subnormal.
+/// matter if the operand's magnitude is at least 2^-101: a subnormal is then under half an ulp of
+/// the operand, and would be rounded away anyway, and no sum with the operand is subnormal.
 CUPOLA_DEVICE bool is_safe_from_flushing(uint32_t operand) {
   return float_format<float>::magnitude(operand) >= (127 - 101) << 23;
 }
@@ -50,8 +50,9 @@ CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
   if (ptx::is_shared(word) || is_safe_from_flushing(operand)) {
     return ptx::modify<op::add, float, Scope, Fetches>(word, operand);
   }
-  // So small an operand, such as zero, seldom changes the sum, and then any write will do. The rest
-  // is inline, because a call anywhere in a kernel slows all its votes.
+  // So small an operand, often zero, seldom changes the sum. An `or` with 0 reads the sum, and is
+  // then all the read-modify-write that is needed. The swap loop after it is inline, because a
+  // function call anywhere in a kernel slows all its votes.
   const uint32_t seen = ptx::modify<op::bit_or, uint32_t, Scope>(word, uint32_t{0});
   if (add(seen) == seen) return seen;
   using tiny_sum = swapper<Scope, idle::after_swap, uint32_t, applying<op::add, float>>;
@@ -59,8 +60,8 @@ CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
                                        tiny_sum{place<uint32_t>(word), add, seen, 1});
 }
 
-/// Pairs have their instructions in global memory alone. In another block's shared memory, ptxas
-/// would even make an integer addition of the 16-bit ones.
+/// The instructions that add pairs of floats work only in global memory. In another block's shared
+/// memory, ptxas would even assemble the 16-bit ones as an integer addition.
 template <class Packed, thread_scope Scope, bool Fetches, class Word>
 CUPOLA_DEVICE Word add_packed(Word* word, Word operand) {
   using element = element_t<Packed>;
@@ -78,8 +79,9 @@ CUPOLA_DEVICE Word add_packed(Word* word, Word operand) {
 template <op Op, class Number>
 inline constexpr bool selects_as_integer = is_float<Number> && (Op == op::min || Op == op::max);
 
-/// Float min and max by the integer instructions. Against a positive operand, floats rank as their
-/// bits do when signed; against a negative one, in the reverse of their unsigned order.
+/// Float min and max by the integer instructions. Against a positive operand, floats compare as
+/// their bits do as signed integers; against a negative one, in the reverse of their unsigned
+/// order.
 template <op Op, class Float, thread_scope Scope, class Word>
 CUPOLA_DEVICE Word select_float(Word* word, Word operand) {
   using format = float_format<Float>;
@@ -92,7 +94,8 @@ CUPOLA_DEVICE Word select_float(Word* word, Word operand) {
     return detail::modify_word<op::bit_or, Word, Scope>(word,
                                                         Word{0});  // a write that changes nothing
   };
-  // NaNs rank beyond the infinities, so those at the winning end stay until they are swapped out.
+  // As integers, NaNs lie beyond the infinities. So the instruction keeps a stored negative NaN for
+  // min, and a positive one for max, and a swap has to replace it.
   const auto stuck = [](Word old) {
     return Op == op::min ? old > (format::sign | format::infinity)
                          : static_cast<signed_word>(old) > signed_word{format::infinity};
