@@ -1,6 +1,6 @@
 #pragma once
 
-// What a stretch of items means for those after it.
+// The aggregate of a stretch of items: all that later items need to know about it.
 
 #include <cupola/detail/gpu/user_code.cuh>
 #include <cupola/detail/warp.cuh>
@@ -24,8 +24,8 @@ CUPOLA_DEVICE aggregate<Count, Sum> append(const aggregate<Count, Sum>& left,
           right.heads != 0 ? right.tail : gpu::join(op, left.tail, right.tail)};
 }
 
-/// Gives each of the first `Lanes` lanes the tail of the stretches up to and including its own.
-/// `with_heads` has a bit for each lane whose stretch has a head.
+/// A segmented inclusive scan of the tails of the first `Lanes` lanes. `with_heads` has a bit for
+/// each lane whose stretch has a head.
 template <int Lanes = warp_size, class Sum, class Op>
 CUPOLA_DEVICE Sum scan_tails(Sum tail, unsigned with_heads, Op& op) {
   const int reach =
@@ -45,7 +45,8 @@ CUPOLA_DEVICE aggregate<Count, Sum> scan_aggregates(const aggregate<Count, Sum>&
           gpu::scan_tails<Lanes>(mine.tail, __ballot_sync(whole_warp, mine.heads != 0), op)};
 }
 
-/// A sum that may have no terms yet. Operators need no identity, so nothing can stand for that.
+/// A sum that may have no terms yet. That takes a flag, since an operator need not have an
+/// identity.
 template <class Sum>
 struct maybe {
   Sum sum;

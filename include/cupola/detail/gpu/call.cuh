@@ -26,7 +26,7 @@ namespace detail::gpu {
 template <class Job>
 struct algorithm;
 
-/// Takes a count that nobody has asked for.
+/// An output iterator that discards the count, for calls that do not ask for it.
 struct no_count {
   using iterator_category = std::random_access_iterator_tag;
   using value_type = void;
@@ -63,7 +63,7 @@ struct write_zero {
   CUPOLA_DEVICE void operator()() const { detail::write(count_out, std::uint64_t{0}); }
 };
 
-/// All that an empty job has to do.
+/// Writes a count of zero, which is all that an empty job has to do.
 template <class CountOut>
 void enqueue_zero([[maybe_unused]] const workspace& memory,
                   [[maybe_unused]] const CountOut& count_out) {

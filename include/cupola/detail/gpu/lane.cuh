@@ -35,7 +35,7 @@ struct lane_heads {
     return Items < 32 ? __popc(static_cast<unsigned>(bits)) : __popcll(bits);
   }
 
-  /// The first and the last, or -1.
+  /// The index of the first head and of the last, or -1 if there is none.
   CUPOLA_DEVICE int first() const {
     return (Items < 32 ? __ffs(static_cast<int>(bits)) : __ffsll(static_cast<long long>(bits))) - 1;
   }
@@ -51,8 +51,8 @@ struct lane_heads {
 #pragma unroll
     for (int i = 0; i < Items; ++i) {
       if (i % 32 == 0) {
-        // Hidden from the optimizer, which would test 64 bits at a time, and save every answer for
-        // the next pass.
+        // The `asm` hides the bits from the optimizer, which would test them with 64-bit
+        // instructions, and keep every result in a register for the next pass.
         asm volatile("mov.u32 %0, %1;" : "=r"(part) : "r"(static_cast<unsigned>(bits >> i)));
       }
       visit(i, (part >> i % 32 & 1) != 0);
@@ -83,7 +83,8 @@ CUPOLA_DEVICE lane_heads<Items> heads_by_words(Key previous, const lane_items<Ke
   return heads;
 }
 
-/// The keys that differ from the one before. `before` precedes the warp's.
+/// Finds the keys that differ from their predecessor. `before` is the key before the warp's
+/// stretch.
 template <int Items, class Key, class Equal>
 CUPOLA_DEVICE lane_heads<Items> find_heads(const Key* staged, const Key& before, Equal& equal) {
   const lane_items<Key, Items> keys(staged);
@@ -131,8 +132,8 @@ class lane_values {
     return sum;
   }
 
-  /// The tail of the lanes up to and including this one, by such a walk. If the warp has no head,
-  /// nothing is visited.
+  /// Walks this lane's items, and returns the tail of the lanes up to and including this one. If
+  /// the warp has no head, nothing is visited.
   template <class Op, class Visit>
   CUPOLA_DEVICE Sum scan(const lane_heads<Items>& heads, Op& op, Visit visit) const {
     const unsigned lanes = heads.lanes();

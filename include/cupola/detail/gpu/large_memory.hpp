@@ -21,7 +21,7 @@ namespace detail::gpu {
 CUPOLA_HIDDEN inline void mark_last_use(cudaEvent_t event, cudaStream_t stream) noexcept {
   const cudaError_t status = cudaEventRecord(event, stream);
   detail::forget(status);
-  // Otherwise nobody could tell when it is free.
+  // Without the event nothing could tell when the memory is free, so wait for that now.
   if (status != cudaSuccess) detail::forget(cudaStreamSynchronize(stream));
 }
 
@@ -74,7 +74,8 @@ class CUPOLA_HIDDEN large_memory {
     cupola::check(cudaMemPoolTrimTo(pool_, 0), "cudaMemPoolTrimTo");
   }
 
-  /// For a context that has ended, as by cudaDeviceReset, which pools and their memory outlive.
+  /// Frees the pool of a context that has ended, as by cudaDeviceReset. Pools outlive their
+  /// context.
   void abandon() noexcept {
     const relaxed_capture relaxed;
     if (kept_ != nullptr) detail::forget(cudaFree(std::exchange(kept_, nullptr)));
@@ -110,7 +111,8 @@ class CUPOLA_HIDDEN large_memory {
     return memory;
   }
 
-  /// Beyond this, which includes what is in use, the pool frees memory at the next synchronization.
+  /// Sets the release threshold. At the next synchronization the pool frees what it holds beyond
+  /// `size`, which includes the memory in use.
   void let_pool_keep(std::uint64_t size) {
     pool_keeps_ = size;
     detail::forget(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &pool_keeps_));

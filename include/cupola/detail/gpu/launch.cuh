@@ -20,6 +20,7 @@ CUPOLA_HOST_DEVICE constexpr std::size_t divide_up(std::size_t count, std::size_
   return (count + each - 1) / each;
 }
 
+/// The current GPU's limits and tuning.
 struct card {
   /// Bounds on any GPU's, for the size of scratch memory.
   static constexpr std::size_t most_multiprocessors = 256;
@@ -30,7 +31,7 @@ struct card {
   tuning tuned;
   index_tuning by_index{};
 
-  /// Tests set this, to reach every method and border with small inputs.
+  /// Tests set this hook to shrink the GPU, so that small inputs reach every method and limit.
   static inline void (*adjust)(card&) = nullptr;
 
   static card current() {
@@ -47,7 +48,7 @@ struct card {
   }
 };
 
-/// What a kernel's few static variables take from its tables, after any padding.
+/// The shared memory to set aside for a kernel's small `__shared__` variables and their padding.
 inline constexpr std::size_t static_shared_bytes = 1024;
 
 CUPOLA_DEVICE char* dynamic_shared_memory() {
@@ -55,15 +56,16 @@ CUPOLA_DEVICE char* dynamic_shared_memory() {
   return cupola_shared;
 }
 
-/// Lets the next kernel's blocks take their places while this one runs.
+/// Programmatic dependent launch: lets the next kernel's blocks start while this kernel still runs.
 CUPOLA_DEVICE void admit_next_kernel() {
 #if CUPOLA_SM >= 90
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
-/// Waits until the kernel before has ended. Every block of a `follower` calls this, before it
-/// touches global memory.
+/// Waits until the kernel before has ended, and then admits the next. Every block of a `follower`
+/// must call this, so that the follower's end implies the end of all earlier kernels. Before it, a
+/// block may read the call's inputs, but must not touch other global memory.
 CUPOLA_DEVICE void await_previous_kernel() {
 #if CUPOLA_SM >= 90
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -82,12 +84,12 @@ __global__ void __launch_bounds__(Kernel::threads, Relocatable ? 1 : Kernel::res
   kernel();
 }
 
-/// Lets a kernel have all the shared memory, and returns whether it may be launched early: code
-/// that was built for an older GPU would not wait. Asking takes as long as a launch, so the answer
-/// for the latest context is kept.
+/// Raises a kernel's limit on dynamic shared memory to the most, and returns whether it may be
+/// launched early: code that was built for a GPU before sm_90 would not wait for the kernel before.
+/// These calls take as long as a launch, so the answer for the latest context is cached.
 template <class Kernel>
 bool prepare_kernel() {
-  // The context's id, and then the answer's bit.
+  // Twice the context's id, plus the answer.
   static std::atomic<unsigned long long> latest{~0ULL};
   unsigned long long id = 0;
   driver().get_id(detail::current_context(), &id);
@@ -109,7 +111,7 @@ bool prepare_kernel() {
 template <class Kernel>
 void launch(const workspace& memory, role as, Kernel kernel, std::size_t blocks,
             std::size_t shared_bytes = 0, std::size_t threads = Kernel::threads) {
-  // Early launches become edges of a kind that CUDA before 12.3 cannot capture.
+  // In a graph, an early launch needs a programmatic edge, which CUDA before 12.3 cannot capture.
   bool is_early = as == role::follower && !memory.is_captured();
   if (is_early || shared_bytes > tile_bytes) is_early &= gpu::prepare_kernel<Kernel>();
   cudaLaunchAttribute early{};

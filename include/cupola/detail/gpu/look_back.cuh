@@ -9,8 +9,9 @@
 // earlier batches of its stage with the end of the stage before. Which aggregates it joins, and in
 // what shape, depends on its place alone and never on timing, so float sums repeat.
 //
-// A batch's record comes one trip to memory after those of its tiles. So for the few most recent
-// batches, which would hold it up, a tile can read the tiles instead, a warp for each batch.
+// A batch's record appears one round trip to memory later than those of its tiles. To avoid that
+// wait, a tile can read the tiles' records of the most recent batches instead, with a warp for each
+// batch.
 
 #include <cupola/detail/gpu/aggregate.cuh>
 #include <cupola/detail/gpu/ring.cuh>
@@ -22,7 +23,7 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// How the tiles of a call wait for each other. All zeros will do.
+/// Tuning for how the tiles of a call wait for each other. All zeros is a valid setting.
 struct pacing {
   unsigned resident_tiles;  ///< on an SM
   bool reads_recent;        ///< whether to read the recent batches tile by tile
@@ -44,8 +45,8 @@ struct tile_states {
   batch_ring batches;
   pacing pace;
 
-  /// The number of this block's tile. Blocks may start in any order, but with tickets a tile waits
-  /// only for tiles that are under way. The whole block calls this.
+  /// The number of this block's tile. Blocks may start in any order, so they draw tickets: a tile
+  /// then waits only for tiles that have started, and cannot deadlock. The whole block calls this.
   CUPOLA_DEVICE unsigned draw_tile() const {
     if (gridDim.x == 1) return first_tile;
     __shared__ unsigned ticket;
@@ -77,8 +78,8 @@ CUPOLA_DEVICE int warp_id() {
   return detail::shuffle(whole_warp, static_cast<int>(threadIdx.x) / warp_size, 0);
 }
 
-/// Takes each warp's aggregate, and returns its prefix. The first warp of all gets a tail that
-/// means nothing. All warps of the tile call this together, once, and each runs `meanwhile()`
+/// Takes each warp's aggregate, and returns its prefix. The tail in the prefix of the input's first
+/// warp is meaningless. All warps of the tile call this together, once, and each runs `meanwhile()`
 /// while it would be waiting.
 template <int MostWarps, class Count, class Sum, class Op, class Meanwhile>
 CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, Sum>& states,
@@ -119,7 +120,7 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
   // The first warp publishes the tile's aggregate, and joins those of its batch.
   if (at.warp == 0) {
     in_batch up_to_warp = before_warp[lane < at.warps ? 1 + lane : 1];
-    if (lane >= at.warps) up_to_warp.heads = 1;  // keeps `op` away
+    if (lane >= at.warps) up_to_warp.heads = 1;  // so `op` is not called for this lane
     up_to_warp = gpu::scan_aggregates<MostWarps>(up_to_warp, op);
     const bool is_last = lane + 1 == at.warps;
     if (is_last && at.has_successor) states.tiles.publish(at.tile, up_to_warp);

@@ -36,7 +36,7 @@ struct kept_block {
 /// The memory of one context, which its green contexts share. It ends with the context.
 class CUPOLA_HIDDEN memory_cache {
  public:
-  /// A list of one, so that moving it between owners cannot fail.
+  /// One block, held in a list so that splicing it between owners never allocates or throws.
   using lease = std::list<kept_block>;
 
   explicit memory_cache(context home) : home_(home) {}
@@ -128,7 +128,7 @@ class CUPOLA_HIDDEN memory_cache {
 
     graph_block& block = unowned_block(size);
     cudaUserObject_t owner = nullptr;
-    // This runs where no CUDA call may be made, so the block waits for another capture.
+    // This callback may make no CUDA call, so it only marks the block as free for another capture.
     const auto on_destruction = [](void* owned) {
       static_cast<graph_block*>(owned)->owned = false;
     };
@@ -172,8 +172,9 @@ class CUPOLA_HIDDEN memory_cache {
   }
 
  private:
-  /// The first streams keep a block each, which spares their calls an event. The others share 32.
-  /// CUDA folds all streams into 32 queues at most, so sharing stalls none that could have run.
+  /// The first 16 streams keep a block each, so their calls need no event. The others share 32.
+  /// CUDA maps all streams onto at most 32 hardware queues, so sharing stalls none that could have
+  /// run.
   static constexpr int most_reserved = 16;
   static constexpr int most_blocks = most_reserved + 32;
 
@@ -216,7 +217,8 @@ class CUPOLA_HIDDEN memory_cache {
     for (graph_block& block : graph_blocks_) {
       if (block.size >= size && !block.owned.exchange(true)) return block;
     }
-    // Few sizes, so that the blocks of dead graphs suit later ones.
+    // Small sizes are rounded up to powers of four, so that the blocks of destroyed graphs suit
+    // later ones.
     std::list<graph_block> made(1);
     made.front().size = size > kept_block::size ? size : 1024;
     while (made.front().size < size) made.front().size *= 4;

@@ -1,8 +1,8 @@
 #pragma once
 
-// Shares out segments evenly, however ragged they are. Reading a value is one step of a path, and
-// closing a segment, which comes right after its last value, is a few. Equal parts of the path are
-// equal amounts of work, even among empty segments.
+// Merge-path partitioning, which shares out segments evenly however ragged they are. Reading a
+// value is one step of the path, and closing a segment, which comes right after its last value, is
+// a few steps. Equal parts of the path are equal amounts of work, even among empty segments.
 
 #include <cupola/detail/gpu/user_code.cuh>
 #include <cupola/detail/warp.cuh>
@@ -26,7 +26,7 @@ class path_parts {
  public:
   explicit path_parts(std::uint64_t count) : reciprocal_(~std::uint64_t{0} / count) {}
 
-  /// Enough steps for each that they cover `length`, as a multiple of 16.
+  /// The steps of each part: a multiple of 16 that is enough for the parts to cover `length`.
   CUPOLA_DEVICE std::uint64_t share_of(std::uint64_t length) const {
     return (__umul64hi(length, reciprocal_) + 17) / 16 * 16;
   }

@@ -16,8 +16,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-// Kernels cannot call the standard's function objects. These stand in for them, and being for the
-// device alone, they refuse an operator that exists only on the host.
+// Kernels cannot call the standard library's function objects, so these stand in for them. They are
+// device-only, so that an operator which exists only on the host is a compile error.
 
 template <>
 struct device_only<std::equal_to<>> {
@@ -70,8 +70,9 @@ inline constexpr bool
 struct on_device {
   static constexpr bool has_memory = true;
 
-  /// It also unwraps the iterators and pointers of Thrust and libcu++. Knowing them by name spares
-  /// their headers, which take longer to compile than a kernel does.
+  /// Like `detail::unwrap`, but also for the iterators and pointers of Thrust and libcu++.
+  /// Recognizing them by name avoids their headers, which take longer to compile than a kernel
+  /// does.
   template <class Iterator>
   static auto unwrap(const Iterator& iterator) {
     static_assert(!is_of_host_vector<Iterator>,

@@ -11,15 +11,15 @@ namespace detail::gpu {
 
 /// Aggregates in a ring in scratch memory.
 ///
-/// Each 64-bit word of a record holds a 16-bit tag, 16 bits of the count and 32 of the sum. So a
-/// reader knows from the words alone that they are there, and nobody needs a fence. Each lap of the
-/// ring takes the next tag, and so does each call that reuses the memory, which therefore seldom
-/// has to be cleared.
+/// Each 64-bit word of a record holds a 16-bit tag, 16 bits of the count and 32 of the sum. A
+/// record is ready once all its words have the expected tag, so neither side needs a fence. Each
+/// lap of the ring takes the next tag, and so does each call that reuses the memory, which
+/// therefore seldom has to be cleared.
 template <class Count, class Sum>
 struct ring {
   using record = aggregate<Count, Sum>;
 
-  /// An even number, since they move in pairs.
+  /// The words of a record. Their number is even, since they are loaded and stored in pairs.
   static constexpr unsigned words = ((std::max)(sizeof(Count) * 2, sizeof(Sum)) + 7) / 8 * 2;
 
   /// Neighbouring records are written and polled at the same time, which is slow on a shared line.
@@ -51,9 +51,9 @@ struct ring {
   /// aggregate. `filler` is any value.
   template <class Op>
   CUPOLA_DEVICE record join_window(unsigned end, int size, const Sum& filler, Op& op) const {
-    record mine{1, filler};  // a head keeps `op` away from the lanes beyond the window
+    record mine{1, filler};  // the head keeps `op` from being called beyond the window
     const unsigned index = end - static_cast<unsigned>(size - lane_id());
-    // Leaving by vote keeps the warp whole; shuffles in a split warp are many times slower.
+    // Leaving by vote keeps the warp converged; shuffles in a diverged warp are many times slower.
     for (bool missing = lane_id() < size; __any_sync(whole_warp, missing) != 0;) {
       if (missing) missing = !try_read(index, mine);
     }

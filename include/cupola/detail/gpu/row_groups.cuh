@@ -1,11 +1,11 @@
 #pragma once
 
-// Where groups end in a chunk of rows. The whole block constructs a cursor, and each thread then
-// has
+// A `row_cursor` tells a thread where groups end in its chunk of rows. The whole block constructs
+// one together, and each thread then has these members:
 //
-//     first, last                   its rows
-//     source(row)                   the row of the values that goes there
-//     ends_among<count>(row)        an early read of whatever the next function needs, a bit a row
+//     first, last                   the range of its rows
+//     source(row)                   the row of the values to read at that position
+//     ends_among<count>(row)        a bit for each of the next rows: the `ends` to pass to `close`
 //     close(row, ends, sums)        closes the groups that end before `row`
 
 #include <cupola/detail/common/jobs.hpp>
@@ -24,13 +24,13 @@ namespace detail::gpu {
 template <class Groups>
 struct row_cursor;
 
-/// The rows whose loads a thread has under way together.
+/// The number of rows that a thread loads at once, to have several loads in flight.
 inline constexpr unsigned row_batch = 8;
 
 /// What a cursor needs to know of the launch.
 struct row_chunks {
-  std::uint64_t share;  ///< a chunk's rows, in whole batches, where keys mark out the groups
-  path_parts parts;     ///< all the chunks, where offsets do
+  std::uint64_t share;  ///< for keys: the rows of a chunk, a multiple of `row_batch`
+  path_parts parts;     ///< for offsets: the number of chunks in all
   std::uint64_t* band_counts;
 };
 
@@ -114,7 +114,8 @@ struct row_cursor<key_runs<Keys, Equal>> : keyed_chunk<key_runs<Keys, Equal>> {
 
   static std::size_t steps(const groups_type& groups) { return groups.size; }
 
-  /// Launches what the walk needs, after the kernel that writes the keys. Returns the walk's role.
+  /// Launches the count of each band's runs, which tells the walk where its results go. The kernel
+  /// that writes the output keys must come just before. Returns the walk's role.
   static role prepare(const workspace& memory, const groups_type& groups, const row_layout& layout,
                       unsigned bands, const row_chunks& all) {
     if (bands > 1) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// The sums of rows. A thread has a few neighbouring elements of a row, and walks down a chunk of
-// consecutive rows on its own. A block has a slice of the width, and a band of chunks.
+// The sums of rows. A thread has a vector, which is a few neighbouring elements of a row, and walks
+// down a chunk of consecutive rows on its own. A block has a slice of the width, and a band, which
+// is several consecutive chunks.
 
 #include <cupola/detail/gpu/aggregate.cuh>
 #include <cupola/detail/gpu/staging.cuh>
@@ -16,7 +17,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// So many blocks of so many threads fit in an SM's registers, with eight loads under way in each.
+/// The blocks for each SM, and their largest size. This leaves each thread the registers for eight
+/// loads in flight.
 inline constexpr int row_blocks = 2;
 constexpr int most_row_threads = (std::min)(384, most_threads);
 
@@ -43,8 +45,8 @@ struct row_layout {
   CUPOLA_DEVICE bool has_work() const { return chunk() < chunks && vector() < vectors; }
 };
 
-/// One thread's sums. It writes each group that it closes, but for the first, which may have begun
-/// in an earlier chunk.
+/// One thread's sums. It writes each group that it closes except the first, which may have begun in
+/// an earlier chunk.
 template <class Column>
 class row_sums {
   using value = typename Column::value_type;
@@ -56,8 +58,8 @@ class row_sums {
       is_plus<typename Column::op_type> && std::is_same_v<sum, float>;
 
  public:
-  /// No term of a float sum goes through more than 128 roundings: up to this many in a chunk, and
-  /// fewer in each of the two joins, of chunks and of bands.
+  /// The most rows that are added between two calls of `settle`. The joins of chunks and of bands
+  /// round fewer times each, so no term of a float sum goes through more than 128 roundings.
   static constexpr unsigned longest_stretch = 32;
 
   /// A thread's elements: 16 bytes of values, unless their sums would take too many registers.
@@ -76,7 +78,8 @@ class row_sums {
   };
   static constexpr std::uint64_t no_group = ~std::uint64_t{0};
 
-  /// Their `ends` fit in shared memory, and wide sums in their registers.
+  /// The threads of a block: few enough that their `ends` fit in shared memory, and that wide sums
+  /// fit in registers.
   static constexpr int threads =
       std::clamp(int{40 * 1024 / sizeof(ends)} / warp_size * warp_size, warp_size,
                  sizeof(vector) > 16 ? 256 : most_row_threads);
@@ -94,8 +97,8 @@ class row_sums {
   }
 
   /// Loads this thread's elements of the rows `row_of(0)`, `row_of(1)` and so on, in the widest
-  /// pieces that their alignment allows. At the end of a row, the last piece stands in for those
-  /// that are missing.
+  /// pieces that their alignment allows. Where the vector reaches past the end of a row, the last
+  /// piece is loaded again instead.
   template <int Count, class RowOf>
   CUPOLA_DEVICE void load(raw_array<value, width> (&rows)[Count], RowOf row_of) const {
     const auto in_pieces = [&](auto count) {
@@ -134,8 +137,9 @@ class row_sums {
 
   CUPOLA_DEVICE void add(const maybe<vector>& next) { open_ = joined(open_, next); }
 
-  /// A float sum loses a little with each term, so call this every `longest_stretch` rows. It moves
-  /// the sum so far to shared memory, and goes on from the exact error of that move.
+  /// Bounds the rounding error of a float sum; call it every `longest_stretch` rows. It adds the
+  /// sum so far to a total in shared memory by TwoSum, and goes on from that addition's exact
+  /// error.
   CUPOLA_DEVICE void settle() {
     if constexpr (adds_floats) {
       if (open_.present == 0) return;
@@ -166,11 +170,12 @@ class row_sums {
     open_.present = 0;
   }
 
-  /// Joins the block's chunks. What reaches beyond them goes to `band_ends`, which is null if the
-  /// band has all the rows. The whole block calls this.
+  /// Joins the block's chunks. The sums of groups that may reach into other bands go to
+  /// `band_ends`, which is null if there is only one band. The whole block calls this.
   CUPOLA_DEVICE void finish(ends* band_ends) {
     take_back_settled();
-    // A scan down the chunks, in which a tail grows until it reaches back to a closed group.
+    // A segmented scan of the chunks' tails. A tail is complete once it reaches back to a chunk
+    // that closed a group.
     __shared__ bool is_complete[threads];
     ends& mine = all_ends()[threadIdx.x];
     bool complete = has_closed_;
@@ -244,7 +249,8 @@ class row_sums {
     }
   }
 
-  /// Where one path stores a vector and another its elements, nvcc takes the vector apart too.
+  /// Stores `Count` elements at once. This is PTX because nvcc splits a vector store into its
+  /// elements if another branch stores those one by one.
   template <int Count, class T>
   static CUPOLA_DEVICE void store(T* to, const T* results) {
     if constexpr (Count * sizeof(T) % 16 == 0) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// The kernels for a column of rows: one walks the bands, and one joins their ends. A job's other
-// columns, its keys and its count are left to the kernels for scalars.
+// The kernels for a column of rows. In the first, each block sums a band of consecutive rows. The
+// second joins the groups that cross from band to band. A job's other columns, its keys and its
+// count are left to the kernels for scalars.
 
 #include <cupola/detail/common/jobs.hpp>
 #include <cupola/detail/gpu/launch.cuh>
@@ -20,6 +21,7 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
+/// Has a block for each slice of each band.
 template <class Groups, class Column>
 struct walk_bands {
   using sums_type = row_sums<Column>;
@@ -67,6 +69,7 @@ struct walk_bands {
   }
 };
 
+/// Sums the bands' `ends` as if they were rows, and writes the first group that each band closed.
 template <class Column>
 struct join_bands {
   using sums_type = row_sums<Column>;
@@ -108,7 +111,8 @@ class rows_plan {
   rows_plan(const Groups& groups, const Column& column, std::size_t multiprocessors)
       : groups_(groups),
         column_(column),
-        // A slice of 256 bytes is enough for memory, and keeps the ends of a block small.
+        // 16 threads read 256 bytes of a row, which coalesces well enough. Wider slices would make
+        // each band's `ends` larger.
         layout_(row_layout::of(
             gpu::divide_up(static_cast<std::size_t>(column.shape.width), sums_type::width),
             (std::min)(16, sums_type::threads), sums_type::threads)),
@@ -132,7 +136,7 @@ class rows_plan {
                 walk_bands<Groups, Column>{groups_, column_, layout_, bands_, chunks, band_ends},
                 layout_.slices * bands_);
     if (bands_ == 1) return;
-    // Where a block has the threads, each takes one band.
+    // Cut the slices narrow enough that each band has a thread of its own, if the block allows.
     const auto joining = row_layout::of(
         layout_.vectors, (std::max)(sums_type::threads / bands_, 1U), sums_type::threads);
     gpu::launch(memory, role::follower, join_bands<Column>{column_, joining, bands_, band_ends},
@@ -160,7 +164,7 @@ void for_each_rows_plan(const Groups& groups, const Columns& columns, std::size_
   });
 }
 
-/// Enough on any GPU. The columns take turns in the same memory.
+/// The scratch memory for the columns of rows, on any GPU. They take turns in the same memory.
 template <class Groups, class Columns>
 scratch_needs needs_of_rows(const Groups& groups, const Columns& columns) {
   scratch_needs needs;

@@ -55,7 +55,7 @@ class run_slots {
     });
   }
 
-  /// Run lengths are differences of these, which take the room of the keys.
+  /// Lists the heads' positions, whose differences are the run lengths. They overwrite the keys.
   CUPOLA_DEVICE void fill_places() const {
     __syncwarp();
     std::uint16_t* next = places() + slot_;

@@ -69,7 +69,8 @@ struct runs_kernel {
         job.groups.size - left + static_cast<unsigned>(at.warp * warp_items);
     const int size = (::min)(warp_items, static_cast<int>(in_tile) - at.warp * warp_items);
 
-    // Load. The key before comes first, or ptxas may put its load after the wait for the others.
+    // Load. The preceding key is read first, or ptxas may delay its load until the others have
+    // arrived.
     const stretch_type stretch(at.warp);
     const key key_before = gpu::read(job.groups.keys, first != 0 ? first - 1 : 0);
     gpu::start_staging<items>(stretch.keys(), job.groups.keys, first, size);
@@ -109,8 +110,8 @@ class runs_plan {
     const std::size_t waves =
         tiles_ / (static_cast<std::size_t>(tuned.resident_tiles()) * gpu.multiprocessors);
     pacing_ = {static_cast<unsigned>(tuned.resident_tiles()), waves != 0};
-    // Large tiles help where shared memory limits the warps. They leave SMs idle for longer at the
-    // end, which only many waves make up for.
+    // Large tiles help where shared memory limits the number of warps. But they leave SMs idle for
+    // longer in the last wave, so they pay only if there are many waves.
     if (waves >= 8 && shape::warps < 8) {
       warps_ =
           std::clamp(tuned.large_tile_bytes() / shape::warp_bytes, shape::warps, shape::most_warps);

@@ -66,7 +66,8 @@ class segment_walk {
     } while (first != end_.item);
   }
 
-  /// Its heads are the segments that the part closes, plus its bad offsets.
+  /// The part's aggregate. Its `heads` counts the segments that the part closes plus its bad
+  /// offsets, so that one look-back totals both.
   CUPOLA_DEVICE aggregate<std::uint64_t, sums> summary() const {
     return {end_.segment - begin_.segment + detail::sum_warp(bad_), open_};
   }
@@ -154,8 +155,8 @@ class segment_walk {
     }
   }
 
-  /// `first` is the low half of the round's first item. Its places before `skipped` and from `size`
-  /// on are not the part's.
+  /// `first` is the low 32 bits of the index of the round's first item. The places before `skipped`
+  /// and from `size` on belong to other parts.
   CUPOLA_DEVICE void sum_round(unsigned first, int skipped, int size, int closing) {
     lane_heads<items> heads = closing != 0 ? take_flags() : lane_heads<items>{};
     if (skipped != 0) heads.bits |= heads.before(skipped + 1);
@@ -219,7 +220,8 @@ template <class Job, class CountOut>
 struct segments_kernel {
   using walk = segment_walk<Job>;
   using shape = tile_shape<typename walk::stretch_type, typename walk::sums>;
-  /// Of a lone tile. More would leave too few registers for two blocks on an SM.
+  /// The warps of a call that has only one tile. More would leave too few registers for two blocks
+  /// on an SM.
   static constexpr int most_warps = (std::min)({2 * shape::warps, 14, most_threads / warp_size});
   static constexpr int threads = most_warps * warp_size;
   static constexpr int resident = (std::min)(shape::resident, 2);
@@ -258,7 +260,7 @@ class segments_plan {
  public:
   explicit segments_plan(const decltype(Job::groups)& groups) {
     const std::size_t rounds = rounds_of(groups);
-    // A lone tile waits for nobody, which is worth a second round.
+    // A single tile needs no look-back, which makes up for a second round.
     constexpr std::size_t most_warps =
         std::clamp(tile_bytes / shape::warp_bytes, 1, kernel::most_warps);
     warps_ = static_cast<int>((std::min)(rounds, most_warps));

@@ -1,7 +1,7 @@
 #pragma once
 
-// Moves a warp's stretch of items between global and shared memory. It travels in the order that
-// suits global memory. In shared memory each lane has `Items` consecutive items.
+// Moves a warp's stretch of items between global and shared memory. The accesses to global memory
+// are coalesced. In shared memory each lane has `Items` consecutive items.
 
 #include <cupola/detail/gpu/user_code.cuh>
 #include <cupola/detail/warp.cuh>
@@ -13,8 +13,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// Starts to copy a `Piece` of 4 or 16 bytes from global memory, past the registers where the GPU
-/// can.
+/// Starts to copy a `Piece` of 4 or 16 bytes from global memory, by `cp.async` where the GPU has
+/// it.
 template <class Piece>
 CUPOLA_DEVICE void start_copy(Piece* shared, const Piece* global) {
 #if CUPOLA_SM >= 80
@@ -95,8 +95,8 @@ CUPOLA_DEVICE void finish_staging() {
   __syncwarp();
 }
 
-/// Fills up a stretch of `size` items with repeats of a real one, so that user's code meets no
-/// other.
+/// Pads a stretch of `size` items with copies of the last, so that the user's code never sees
+/// uninitialized ones.
 template <int Items, class T>
 CUPOLA_DEVICE void pad(T* staged, int size) {
   if (size == warp_size * Items || size == 0) return;
@@ -152,7 +152,7 @@ CUPOLA_DEVICE void store_array(T* to, const raw_array<T, Items>& items) {
 template <class T, int Items>
 class lane_items {
  public:
-  /// Narrow integers stay in their words, which nvcc would take apart and put together again.
+  /// Narrow integers stay packed in 32-bit words. Otherwise nvcc would unpack and repack them.
   static constexpr bool is_packed =
       std::is_integral_v<T> && sizeof(T) < 4 && Items * sizeof(T) % 4 == 0;
 

@@ -30,8 +30,9 @@ template <template <class...> class Template, class... Argument>
 inline constexpr bool has_gathering_argument<Template<Argument...>> =
     (... || gpu::may_gather<Argument>());
 
-/// A guess from an iterator's type: a permutation iterator gathers from a table, and so may any
-/// class of the user's in it that is large enough to hold a pointer.
+/// Guesses from its type whether an iterator reads scattered addresses. A permutation iterator
+/// does, and so may one that contains a class of the user's which is large enough to hold a
+/// pointer.
 template <class T>
 constexpr bool may_gather() {
   if constexpr (!std::is_class_v<T>) {
@@ -43,8 +44,8 @@ constexpr bool may_gather() {
   }
 }
 
-/// `Result<Column>` is what may take the place of a value. `Key` is void where there are no keys. A
-/// lane has up to `LaneBytes`.
+/// `Result<Column>` is the type of the results, which overwrite the values. `Key` is void where
+/// there are no keys. A lane takes up to `LaneBytes` of shared memory.
 template <class Key, class Columns, template <class> class Result, int LaneBytes>
 class stretch;
 
@@ -52,13 +53,14 @@ template <class Key, class... Column, template <class> class Result, int LaneByt
 class stretch<Key, tuple<Column...>, Result, LaneBytes> {
  public:
   using columns = tuple<Column...>;
-  /// Without keys, their room holds a flag for each place.
+  /// Without keys, the keys' area holds a head flag for each item.
   using key_type = std::conditional_t<std::is_void_v<Key>, std::uint8_t, Key>;
 
   template <class Index>
   using column_at = std::decay_t<decltype(detail::get<Index::value>(std::declval<columns&>()))>;
 
-  /// Whether the one column is of run lengths. They list 16-bit places in the keys' room.
+  /// Whether the only column is of run lengths. It stages no values, and lists the heads' 16-bit
+  /// positions in the keys' area.
   static constexpr bool counts = (... || Column::counts);
 
  private:
@@ -150,7 +152,8 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
     });
   }
 
-  /// Waits for them, and pads those that a conversion of the user's will see.
+  /// Waits for those copies, and pads the columns whose values go through a conversion of the
+  /// user's.
   CUPOLA_DEVICE void finish_staging([[maybe_unused]] int count) const {
     gpu::finish_staging();
     gpu::visit_each<columns>([&](auto i) {
@@ -169,7 +172,7 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
 /// The blocks of a kernel whose warps each have such a stretch.
 template <class Stretch, class Sums>
 struct tile_shape {
-  /// With its share of the look-back.
+  /// The shared memory of a warp, including its share of the look-back's.
   static constexpr int warp_bytes = Stretch::bytes + int{sizeof(Sums)} + 16;
 
   /// The warps of the usual tile, and of a large one. Three large tiles hold as much as five usual.
@@ -177,8 +180,8 @@ struct tile_shape {
   static constexpr int most_warps = (std::min)(warps * 5 / 3, most_threads / warp_size);
   static constexpr int threads = most_warps * warp_size;
 
-  /// The large tiles that an SM should have registers for, unless the sums alone take most of
-  /// those.
+  /// The blocks for each SM in the launch bounds: as many large tiles as fit, or one if the sums
+  /// are so wide that they need most of the registers.
   static constexpr int resident = sizeof(Sums) > 32
                                       ? 1
                                       : (std::min)(tuning_for(CUPOLA_SM).large_tiles(),

@@ -16,9 +16,9 @@ namespace detail::gpu {
 
 /// The launches of a kernel whose member `states` is a `tile_states`.
 ///
-/// Scratch memory holds a ticket counter on a line of its own, then the two rings. One launch fills
-/// the ring of tiles. The next reads its last batch, so the ring of batches holds two launches'
-/// worth.
+/// Scratch memory holds a ticket counter on a cache line of its own, then the two rings. One launch
+/// has at most as many tiles as their ring holds. The next launch reads this one's last batch, so
+/// the ring of batches holds two launches' worth.
 template <class Kernel>
 class tiled_launch {
   using states = decltype(Kernel::states);

@@ -1,7 +1,8 @@
 #pragma once
 
-// Calls of the user's code from kernels. The helpers that the CPU shares have nvcc's check turned
-// off, and it would drop a call to a host function from them without a word. These have it on.
+// Calls of the user's code from kernels. The helpers that are shared with the CPU turn off nvcc's
+// execution-space check, so a call to a host function in them would be dropped silently. These keep
+// the check on, and make that a compile error.
 
 #include <cupola/detail/common/column.hpp>
 #include <cupola/detail/common/tuple.hpp>

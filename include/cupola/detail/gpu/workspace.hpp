@@ -17,12 +17,12 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// Scratch memory has two parts. The look-back's records carry tags, so that they need not be
-/// cleared between calls, and nothing else may be written among them.
+/// Scratch memory has two parts. The tagged part holds the look-back's records, whose tags spare
+/// clearing it between calls, so nothing else may be written there. The plain part holds the rest.
 struct scratch_needs {
   static constexpr std::size_t alignment = 256;
   static constexpr std::size_t most_tagged = 640 << 10;
-  /// Up to here the two fit a kept block.
+  /// The largest plain part with which both parts still fit in a kept block.
   static constexpr std::size_t modest_plain = kept_block::size - most_tagged - 2 * alignment;
 
   std::size_t tagged = 0;
@@ -32,10 +32,11 @@ struct scratch_needs {
     return (size + alignment - 1) / alignment * alignment;
   }
 
-  /// Enough at any address. It is never 0, which some callers take to mean that they need not call.
+  /// The bytes for both parts at any alignment. It is never 0, which some callers take to mean that
+  /// there is no work to launch.
   std::size_t size() const { return alignment + aligned(tagged) + plain; }
 
-  /// Launches take turns in the tagged part.
+  /// The needs of two steps of one call. They reuse the tagged part, but not the plain one.
   friend scratch_needs operator+(const scratch_needs& a, const scratch_needs& b) {
     return {(std::max)(a.tagged, b.tagged), aligned(a.plain) + b.plain};
   }
@@ -61,7 +62,8 @@ class scratch_layout {
   std::size_t size_ = 0;
 };
 
-/// It lives while the call's work is enqueued on a stream of the current context.
+/// A call's scratch memory. It lives while the host enqueues the call's work, on a stream of the
+/// current context.
 class CUPOLA_HIDDEN workspace {
  public:
   workspace(cudaStream_t stream, const memory_source& source) : stream_(stream), source_(source) {}
@@ -71,7 +73,7 @@ class CUPOLA_HIDDEN workspace {
 
   ~workspace() {
     if (!block_.empty()) cache().return_block(block_, is_done_ ? nullptr : &stream_);
-    // After a failure, a kernel may be on its way to the word.
+    // After a failure a kernel may still write the word, so wait before another call can get it.
     if (word_ != nullptr && !is_done_) detail::forget(cudaStreamSynchronize(stream_));
     if (word_ != nullptr) cache().return_word(word_);
     if (allocated_ != nullptr) free_(*this);

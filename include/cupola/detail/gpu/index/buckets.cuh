@@ -28,8 +28,9 @@ struct slot_teams {
   CUPOLA_DEVICE team operator()(unsigned slot) const { return tasks[slot].crew; }
 };
 
-/// Has a block for each bucket. In the order of the buckets, each `slot_items` items bring one
-/// slot. A bucket with items enough for two becomes a team in the slots that it brings.
+/// Plans the tasks, with a block for each bucket. Taking the buckets in order, there is one slot
+/// for every `slot_items` items. A bucket with at least twice that many items is shared by a team,
+/// which has a block for each of its slots.
 template <class Cell>
 struct share_out_buckets {
   static constexpr int threads = (std::min)(512, most_threads);
@@ -38,7 +39,7 @@ struct share_out_buckets {
   sorted_tiles<Cell> in;
   std::uint64_t slot_items;
   unsigned slots;
-  bucket_task* tasks;  ///< one for each slot, since those take longest, and then for each bucket
+  bucket_task* tasks;  ///< the slots' come first, since they take longest, then the buckets'
   std::uint64_t* kept;
 
   CUPOLA_DEVICE void operator()() const {
@@ -73,7 +74,8 @@ struct share_out_buckets {
   }
 
  private:
-  /// A member starts at the segment that holds the first item of its equal share.
+  /// Divides the bucket's tiles among a team. Each member starts at the segment that holds the
+  /// first item of its equal share.
   CUPOLA_DEVICE void cut(std::uint64_t size, bucket_task* members, unsigned count) const {
     const unsigned share = (in.tiles + threads - 1) / threads;
     const unsigned first_tile = (::min)(threadIdx.x * share, in.tiles);
@@ -100,8 +102,8 @@ struct share_out_buckets {
   }
 };
 
-/// Has a block for each task. It takes a segment for each thread at a time, and deals out the
-/// groups of eight items that they touch, so that uneven segments keep all threads busy.
+/// Adds up a task in each block. It lists as many segments at a time as it has threads, and deals
+/// out their items in aligned groups of eight, so that uneven segments still keep all threads busy.
 template <class Cell, class Column>
 struct add_up_bucket {
   static constexpr int threads = most_threads;

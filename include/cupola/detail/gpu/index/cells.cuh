@@ -25,11 +25,12 @@ CUPOLA_DEVICE To bit_cast(const From& from) {
   return detail::from_words<To>(&from);
 }
 
-/// From a cell's first word to its second. Each word of 32 cells in a row then fills all the banks.
+/// The distance from a cell's first word to its second. The first words of 32 consecutive cells
+/// then cover all the banks, and so do their second words.
 inline constexpr unsigned next_word = warp_size;
 
-/// Shared memory has no 64-bit add but a swap loop, which is slow. This takes two native adds, so
-/// the cell is whole again only after a barrier.
+/// A 64-bit add in shared memory is a swap loop, which is slow. This takes two native 32-bit adds
+/// instead, so the cell may be read only after a barrier.
 CUPOLA_DEVICE void add_in_halves(unsigned* cell, std::uint64_t amount) {
   const unsigned before = ::atomicAdd(cell, static_cast<unsigned>(amount));
   ::atomicAdd(cell + next_word, static_cast<unsigned>((amount + before) >> 32));
@@ -87,7 +88,8 @@ struct integer_sum_cell : integer_cell<Bits> {
   static CUPOLA_DEVICE Sum result(Bits sum) { return static_cast<Sum>(sum); }
 };
 
-/// A minimum or a maximum, as the greatest of unsigned ranks. NaN has rank 0, so any number wins.
+/// A minimum or a maximum. Each value maps to an unsigned rank, and the greatest rank wins. NaN has
+/// rank 0, so any number beats it.
 template <class Sum, bool Lower, class Word = word_for_t<Sum>>
 struct extremum_cell : integer_cell<Word> {
   static CUPOLA_DEVICE Word term_of(Sum value) {
@@ -100,7 +102,7 @@ struct extremum_cell : integer_cell<Word> {
     }
   }
 
-  /// Most terms lose, and a read is cheaper than an atomic.
+  /// Most terms do not change the cell, and a read is cheaper than an atomic.
   static CUPOLA_DEVICE void add(Word* cell, Word rank) {
     using atomic = std::conditional_t<sizeof(Word) == 4, unsigned, unsigned long long>;
     if (rank > *static_cast<volatile Word*>(cell))

@@ -72,7 +72,8 @@ struct float_cell {
 
   static CUPOLA_DEVICE unsigned scale_of(unsigned upper) { return upper >> 24; }
 
-  /// `fraction` is the top of the mantissa, for a multiple of the unit.
+  /// The unit of a scale, as a double. `fraction` sets the top bits of the mantissa: 2^19 gives 1.5
+  /// units.
   static CUPOLA_DEVICE double unit_at(unsigned scale, unsigned fraction = 0) {
     return __hiloint2double(static_cast<int>(((scale + 1023 - 127 - 35) << 20) + fraction), 0);
   }

@@ -25,8 +25,8 @@ constexpr auto cell_type() {
   using op = typename Column::op_type;
   constexpr bool has_numbers = !Column::has_rows && is_number<typename Column::value_type> &&
                                is_number<sum> && sizeof(sum) <= 8;
-  // An empty cell looks like the last integer of its type, which an output of another type can
-  // pass.
+  // An empty cell of a minimum or maximum reads as the extreme value of the sum's type. That would
+  // wrongly replace an output of another type which lies beyond it.
   constexpr bool hides_empties = Column::reads_output && is_integer<sum> &&
                                  !std::is_same_v<sum, value_t<typename Column::out_type>>;
   if constexpr (Column::counts) {
@@ -84,7 +84,8 @@ class table_plan {
   }
 
  private:
-  /// The bins that the indices can reach. Those beyond make a job without items.
+  /// The bins that the indices can reach. Any beyond those are written by a second job, without
+  /// items.
   std::size_t bins() const {
     using bin =
         decltype(std::declval<Groups&>().binning(std::declval<typename Groups::index_type>()));

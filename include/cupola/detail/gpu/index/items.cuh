@@ -44,7 +44,8 @@ class packed {
     }
   }
 
-  /// Reads from item `first` on. Unless it is `Whole` and aligned, it stops at item `last`.
+  /// Reads from item `first` on. With `Whole`, all the items must exist and a pointer must be
+  /// aligned. Otherwise item `last` stands in for those beyond it.
   template <bool Whole, class Input>
   CUPOLA_DEVICE void load(const Input& input, unsigned first, [[maybe_unused]] unsigned last) {
     if constexpr (Whole && std::is_pointer_v<Input> && Count * size >= 4) {
@@ -93,8 +94,8 @@ struct items {
 
   static constexpr int value_bytes = Cell::counts ? 0 : sizeof(value_type);
   static constexpr int bytes = int{sizeof(index_type)} + value_bytes;
-  /// The items of a vector. Lanes read other iterators side by side, which is likeliest to
-  /// coalesce.
+  /// The items of a vector. Iterators that are not pointers are read one item for each lane, which
+  /// is likeliest to coalesce.
   static constexpr int width = std::is_pointer_v<typename Groups::indices_type>
                                    ? 16 / (std::max)(int{sizeof(index_type)}, value_bytes)
                                    : 1;

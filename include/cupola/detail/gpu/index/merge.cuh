@@ -18,7 +18,7 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// The blocks that share some bins, by their slots.
+/// The blocks that share a range of bins. They have consecutive slots.
 struct team {
   bin_range bins;
   unsigned first_slot;
@@ -39,7 +39,7 @@ struct table_output {
     return gpu::divide_up(bins, width) * width;
   }
 
-  /// No plan has more parts in its slots, on any GPU.
+  /// An upper bound on the parts in all the slots, for any plan on any GPU.
   static std::size_t most_parts(std::size_t items, std::size_t bins) {
     const std::size_t tables = 3 * card::most_multiprocessors / 2 + 3 * items / Cell::most_terms;
     return (std::min)(4 * items, tables * (std::min)(padded(2 * bins + 1),
@@ -50,8 +50,8 @@ struct table_output {
   /// `bin` counts from the first of `bins`.
   CUPOLA_DEVICE void write(const bin_range& bins, unsigned bin, typename Cell::total sum) {
     gpu::check_writes<typename Column::sum_type>(column.out);
-    // An empty bin holds its operator's identity, which changes no `init`. An output may be of
-    // another type, so that is left alone.
+    // An empty bin holds its operator's identity, which changes no `init`. But with `from_output`
+    // it is skipped, since an output of another type might not survive the conversions.
     using bits = integer_t<sizeof sum, false>;
     if (Column::reads_output && gpu::bit_cast<bits>(sum) == gpu::bit_cast<bits>(Cell::none()))
       return;
@@ -71,8 +71,8 @@ struct table_output {
   }
 };
 
-/// Has a block for each slot, which joins its share of its team's bins. It also reports the items
-/// left out, given several counts of those that were kept.
+/// Has a block for each slot, which joins its share of its team's bins. It also writes the number
+/// of items that were left out: `items` less the sum of the counts in `kept`.
 template <class Cell, class Column, class Teams, class CountOut>
 struct merge_tables {
   static constexpr int threads =

@@ -40,8 +40,9 @@ class partition_plan {
                            threads_ * sort::counters / 2});
     windows_ = gpu::divide_up(bins, buckets_ * bucket_size());
 
-    // A block gets under twice this, and a tile more. It is nearly an SM's share, so the teams fit
-    // in one wave, unless so few items would not pay for their table.
+    // A block gets fewer than twice `slot_items_`, plus one tile, which must not overflow a cell.
+    // It is nearly an SM's share, so that the teams fit in one wave, unless that is too few items
+    // to make up for clearing and merging a table.
     const std::size_t paying = (std::max)(bucket_size(), tile_size_ / 2);
     slot_items_ = std::clamp(size * 9 / (10 * gpu.multiprocessors), paying,
                              (cell::most_terms - tile_size_) / 2);
@@ -55,7 +56,8 @@ class partition_plan {
     kept_ = layout_.take<std::uint64_t>(windows_);
   }
 
-  /// On any GPU. The starts take up to half a byte for each item, and the tasks far less.
+  /// An upper bound on `bytes()` for any GPU. The starts take up to half a byte for each item, and
+  /// the tasks far less.
   static std::size_t most_bytes(std::size_t size, std::size_t bins) {
     if (bins <= shared_table<cell>::bins_in(48 << 10)) return 0;
     return size * (3 + sort::term_bytes) +

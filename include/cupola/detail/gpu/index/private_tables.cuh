@@ -45,7 +45,7 @@ struct fill_private_table {
   unsigned copies;
   slice_teams team_of;
   table_output<cell, Column> output;
-  std::uint64_t* kept;  ///< by each block, if anybody asks
+  std::uint64_t* kept;  ///< the items that each block found in its bins, or null
 
   CUPOLA_DEVICE void operator()() {
     __shared__ unsigned missed_by_block;
@@ -173,8 +173,8 @@ class private_plan {
     piece_size_ = gpu::divide_up(size + 1, wave * waves * line) * line;
     pieces_ = (std::max)(gpu::divide_up(size, piece_size_), std::size_t{1});
 
-    // Copies must be cleared and joined too, so a short piece gets few. Few bins are joined by few
-    // threads, and take no less time.
+    // Copies must be cleared and joined too, so a short piece gets few. A table of under 128 bins
+    // takes as long to join as one of 128, since fewer threads share the work.
     const std::size_t paying =
         piece_size_ / (gpu.by_index.items_for_copy * (std::max)(slice_size_, std::size_t{128}));
     while (2 * copies_ <= (std::min)(paying, std::size_t{warp_size}) &&
@@ -186,7 +186,8 @@ class private_plan {
     kept_ = layout_.take<std::uint64_t>(reports ? slices_ * pieces_ : 0);
   }
 
-  /// On any GPU, whose slices have a thousand bins at least.
+  /// An upper bound on `bytes()` for any GPU. If there are more slices than SMs, each has over 1000
+  /// bins.
   static std::size_t most_bytes(std::size_t size, std::size_t bins) {
     const std::size_t blocks =
         2 * card::most_multiprocessors + 3 * size / cell::most_terms + bins / 1000;

@@ -26,7 +26,8 @@ class shared_table {
  public:
   static constexpr std::size_t cell_bytes = Cell::words * sizeof(word);
 
-  /// One more bin takes the counts that miss the table, which is cheaper than a branch.
+  /// An extra bin counts the items that miss the table, which is cheaper than a branch around the
+  /// add.
   static CUPOLA_HOST_DEVICE constexpr std::size_t bytes_for(std::size_t bins, std::size_t copies) {
     return ((bins + 1) * copies + warp_size - 1) / warp_size * warp_size * cell_bytes;
   }
@@ -112,7 +113,8 @@ class shared_table {
   unsigned first_;  // the table's address in shared memory
   unsigned bins_;
   unsigned copies_;
-  // The compiler must not see through these two, or it works them out again for each term.
+  // These two are hidden from the optimizer, by `opaque` and by a shuffle. Otherwise it would
+  // compute them again for each term.
   unsigned stride_;   // from bin to bin, in bytes
   unsigned my_copy_;  // the address of bin 0
 };

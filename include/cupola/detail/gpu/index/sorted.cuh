@@ -81,7 +81,7 @@ struct sorted_values {
   }
 };
 
-/// Segments of rows that lie elsewhere.
+/// Segments of the sorted items, whose rows stay in the input and are found through `positions`.
 struct sorted_segments : segments<const std::uint64_t*> {
   integers positions;
 };
@@ -96,7 +96,7 @@ struct row_cursor<sorted_segments> : row_cursor<segments<const std::uint64_t*>> 
 
   CUPOLA_DEVICE std::uint64_t source(std::uint64_t row) const { return positions[row]; }
 
-  /// Asks for later positions, so that their rows do not wait for two loads in turn.
+  /// Prefetches later positions, so that loading a row does not wait for the load of its position.
   template <int Count>
   CUPOLA_DEVICE unsigned ends_among(std::uint64_t row) const {
     const std::uint64_t ahead = (::min)(row + 3 * Count, last - 1);
@@ -250,7 +250,8 @@ class sorted_plan {
 
   bool has_wide_payloads() const { return is_wide_ || sizeof(narrow_payload) == 8; }
 
-  /// Four times what CUB asks for, which it can say only where there is a GPU.
+  /// The sort's temporary storage. CUB can tell its need only where there is a GPU, so this is an
+  /// estimate, of four times what it asks for.
   std::size_t sort_bytes() const { return groups_.size + (64 << 10); }
 
   sorted_segments segments_in(const std::uint64_t* offsets, const integers& positions) const {

@@ -49,7 +49,7 @@ struct sorted_tiles {
   }
 };
 
-/// A counting sort in shared memory. The items that are outside `bins` sort last, and stay behind.
+/// A counting sort in shared memory. The items outside `bins` sort last, and are not written out.
 template <class Items>
 struct sort_tile {
   using cell = typename Items::cell;
@@ -150,8 +150,8 @@ struct sort_tile {
  private:
   static constexpr int width = Items::width;
 
-  /// Where an item lies in shared memory; groups of eight stay together. If a tile has one bucket,
-  /// the lanes' positions are 512 apart, and would all be in one bank.
+  /// Swizzles an item's position in shared memory, keeping groups of eight together. If a tile has
+  /// only one bucket, the lanes' positions are 512 apart, and would otherwise all be in one bank.
   static CUPOLA_DEVICE unsigned swizzled(unsigned position) {
     return position ^ (position >> 6 & 0x38);
   }
