@@ -28,7 +28,8 @@ class CUPOLA_VISIBLE cuda_error : public std::runtime_error {
 
 namespace detail {
 
-/// Takes a failure off the runtime's record, but leaves a different error that is waiting there.
+/// Clears `status` from the runtime's last error, but leaves a different error that is pending
+/// there.
 CUPOLA_HIDDEN inline void forget(cudaError_t status) noexcept {
   if (status != cudaSuccess && cudaPeekAtLastError() == status) {
     static_cast<void>(cudaGetLastError());

@@ -26,10 +26,11 @@ namespace gpu {
 class CUPOLA_HIDDEN workspace;
 }
 
-/// What resources are asked for, and all of them give.
+/// The alignment that cupola asks of a memory resource. Every resource supports it.
 inline constexpr std::size_t resource_alignment = 256;
 
-// Resources have had two spellings. Each function allocates if `memory` is null, or else frees it.
+// Memory resources have two interfaces: `allocate(stream, ...)` and the older `allocate_async`.
+// Each overload allocates if `memory` is null, or else frees it.
 template <class Resource>
 auto use_resource(Resource& resource, cudaStream_t stream, void* memory, std::size_t size,
                   int /* preferred */)

@@ -25,7 +25,7 @@ class timed_event;
 
 namespace detail {
 
-// Not inline: each file has its own.
+// It is not `inline`, because files that are compiled differently need different values.
 #if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
 constexpr bool per_thread_default = true;
 #else
@@ -184,7 +184,7 @@ class stream {
 
   explicit stream(uninit_t) noexcept {}
 
-  // The last two call the runtime, and only a declaration can hide them.
+  // Assignment and destruction call the runtime, so they are declared here to be `CUPOLA_HIDDEN`.
   stream(stream&&) = default;
   CUPOLA_HIDDEN stream& operator=(stream&&) = default;
   CUPOLA_HIDDEN ~stream() = default;

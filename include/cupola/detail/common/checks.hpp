@@ -50,7 +50,8 @@ struct extent {
     }
   }
 
-  /// Where rows have gaps, another argument may lie in those, so only the first row counts.
+  /// Where rows have gaps between them, another argument may lie in the gaps, so only the first row
+  /// counts.
   template <class Iterator>
   static extent of_rows(const char* name, const Iterator& first, std::size_t rows,
                         std::ptrdiff_t width, std::ptrdiff_t stride) {

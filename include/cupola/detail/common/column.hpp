@@ -41,7 +41,8 @@ struct column {
   static constexpr bool counts = std::is_same_v<Values, ones>;
   static constexpr bool reads_output = std::is_same_v<Init, from_output_t>;
   static constexpr bool has_init = !reads_output && !std::is_same_v<Init, no_init>;
-  /// A histogram's counts do. Run lengths, which have no `init`, are known to fit.
+  /// Whether results stop at the output's largest value, as a histogram's counts do. Run lengths,
+  /// which have no `init`, are checked beforehand to fit.
   static constexpr bool saturates =
       counts && (has_init || reads_output) && is_integer<value_t<Out>>;
 
@@ -52,7 +53,7 @@ struct column {
   Shape shape;
 };
 
-/// What `from_output` makes of a group whose output `held` something.
+/// The result of a group under `from_output`: its `sum`, joined to what the output `held`.
 CUPOLA_CALLS_USER_CODE
 template <class Op, class Output, class Sum>
 CUPOLA_HOST_DEVICE auto join_output(Op& op, const Output& held, const Sum& sum) {

@@ -25,8 +25,8 @@ constexpr auto library_name() {
   return is_known ? type.substr(type.rfind(':') + 1) : std::string_view();
 }
 
-/// Whether `Function` is some library's `name<>`, or its `name<Operand>` for a number. For
-/// their own types, users may have specialized that.
+/// Whether `Function` is `F<void>`, or `F<Operand>` for a number, for some template `F`. Other
+/// operands do not count, since users may specialize `F` for their own types.
 template <class Function, class Operand>
 inline constexpr bool is_template_for = false;
 template <template <class> class Function, class T, class Operand>
@@ -68,7 +68,8 @@ struct equal_as_floats {
   }
 };
 
-/// The same for `==`, which PyTorch's compiler flags take away from CUDA's 16-bit floats.
+/// The same for `==`. Narrow floats are compared as `float`, since PyTorch's compiler flags take
+/// `==` away from CUDA's 16-bit floats.
 template <class Key, class Equal>
 auto plain_equal(Equal equal) {
   if constexpr (!is_template_for<Equal, Key> || detail::library_name<Equal>() != "equal_to") {

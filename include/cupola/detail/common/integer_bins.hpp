@@ -42,8 +42,9 @@ class integer_bins {
     start_ = ((static_cast<wide>(first) << places) - static_cast<wide>(from)) * bins;
     scale_ = in_fixed_point(step_);
     offset_ = in_fixed_point(start_);
-    // The product is too large by less than (d + 1) * 2^-64, and no quotient comes closer to the
-    // next whole number than 1 / width.
+    // The fixed-point product is too large by less than (d + 1) * 2^-64, and an exact quotient is
+    // at least 1 / width below the next whole number. So only a large width can make the bin one
+    // too high.
     may_overshoot_ = width_ > (wide{1} << 64) / (wide{farthest_} + 1);
   }
 

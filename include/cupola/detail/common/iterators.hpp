@@ -34,8 +34,8 @@ CUPOLA_HOST_DEVICE Iterator advanced(const Iterator& iterator, [[maybe_unused]] 
   }
 }
 
-/// The container that an iterator names in its type, as those of libstdc++'s vectors and strings
-/// do.
+/// Whether an iterator only wraps a pointer into a contiguous container that its type names, as
+/// those of libstdc++'s vectors and strings do.
 template <class Iterator, class = void>
 inline constexpr bool wraps_pointer = false;
 template <template <class, class> class Iterator, class T, class Container>
@@ -60,7 +60,8 @@ struct refused {
   }
 };
 
-/// The pointer behind a contiguous iterator, which may be an end. Any other stays as it is.
+/// The pointer behind a contiguous iterator, even one that is past the end. Any other iterator is
+/// returned as it is.
 template <class Iterator>
 auto unwrap(Iterator iterator) {
   static_assert(is_random_access<Iterator>,

@@ -33,8 +33,8 @@ inline constexpr bool wraps = is_integer<T> && !std::is_same_v<T, bool>;
 template <class T>
 inline constexpr T largest = static_cast<T>(((T{1} << (number_traits<T>::digits - 1)) - 1) * 2 + 1);
 
-/// A number on its way to `Half`. Naming that type lets a call find CUDA's conversion functions
-/// later, in the user's file, so this one need not include them.
+/// The argument of a conversion to `Half`. Naming that type makes argument-dependent lookup find
+/// CUDA's conversion functions in the user's file, so this header need not include them.
 template <class Half, class T>
 struct bound_for {
   T value;

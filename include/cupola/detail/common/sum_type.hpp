@@ -94,7 +94,8 @@ using common_t = typename decltype(detail::common_type<Sum, Output>())::type;
 template <class Named, class Op, class Value, class Output, bool FromOutput>
 constexpr auto accumulator_type() {
   using widened = typename decltype(detail::start_type<Value, Output>())::type;
-  // The library's own operators take any type, so they can meet the output in a wider one later.
+  // The library's own operators take any type, so `join_output` can widen their sums at the end.
+  // Any other needs an accumulator that also holds the output.
   using start = std::conditional_t<FromOutput && !is_plus<Op> && !is_extremum<Op>,
                                    common_t<widened, Output>, widened>;
   if constexpr (!std::is_void_v<Named>) {

@@ -12,7 +12,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-/// Lanes already do a group of up to their width without a branch, but they waste the rest.
+/// Whether to sum a batch by pieces. SIMD lanes also sum a short group without a branch, so where a
+/// column has them, pieces win only on tiny groups, which would leave most lanes unused.
 inline bool suits_pieces(const uneven_batch& batch, bool has_lanes) {
   return (!has_lanes || batch.is_dense() || batch.has_many_up_to(2)) && batch.is_mostly_short();
 }
@@ -43,7 +44,7 @@ class batch_reducer {
   CUPOLA_NOINLINE void reduce(const even_batch<>& batch) const {
     if (batch.length == 0) return out_.write_empty(column_, first_group_, batch.count);
     if constexpr (has_lanes && sizeof(sum_type) >= 4) {
-      // Fewer lanes waste less, and here no group is too long for them.
+      // These groups all fit in 12 lanes, which waste less than the usual width.
       if (batch.length > 4 && batch.length <= 12) return reduce_each<12>(batch);
     }
     constexpr std::size_t longest = is_number<sum_type> && !Column::counts ? 4 : 0;

@@ -20,7 +20,7 @@ struct range {
   std::size_t size() const { return last - first; }
 };
 
-/// Places within a chunk fit 16 bits.
+/// The most items in a chunk, so that positions within it fit in 16 bits.
 inline constexpr std::size_t largest_chunk = 60 * 1024;
 
 class chunking {

@@ -53,7 +53,8 @@ struct index_plan {
     }
   }
 
-  /// More would not stay in the cache, and would come from the system anew on each call.
+  /// The most bytes for all the tables. More would not stay in the cache, and `new` would map fresh
+  /// pages for them on each call.
   static constexpr std::size_t table_budget = 16 * 1024 * 1024;
 };
 

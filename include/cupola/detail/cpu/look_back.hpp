@@ -38,7 +38,7 @@ class look_back {
   }
 
  private:
-  // A count stands for no other data, so it needs no ordering.
+  // No other data is published with a count, so relaxed order is enough.
   void publish(std::size_t chunk, std::size_t count) {
     slots_[chunk - first_chunk_].store(static_cast<std::uint32_t>(count + 1),
                                        std::memory_order_relaxed);

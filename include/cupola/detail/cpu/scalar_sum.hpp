@@ -37,8 +37,9 @@ decltype(auto) in_plain_form(Column& column) {
   }
 }
 
-/// Whether `in_plain_form` gives the right results for a batch. `ordinary` names values in which an
-/// earlier column found the batch to be ordinary.
+/// Whether `in_plain_form` gives the right results for a batch, which needs values without NaN and
+/// -0. `ordinary` points to values that an earlier column has checked, so that columns which share
+/// their values check them once.
 template <class Column, class Batch>
 bool allows_plain_form([[maybe_unused]] const Column& column, [[maybe_unused]] const Batch& batch,
                        [[maybe_unused]] const void*& ordinary) {

@@ -135,7 +135,7 @@ class segment_reducer {
         integer_t<(std::max)(sizeof(value_t<decltype(job_.groups.offsets)>), std::size_t{4}),
                   false>;
     if (offset(first + count) - items.first > items.size()) return false;
-    // These loops only gather what they see, so that they are vectorized.
+    // These loops only collect flags, and never exit early, so that the compiler vectorizes them.
     std::uint16_t bounds[uneven_batch::capacity + 1];
     bits seen = 0;
     for (std::size_t i = 0; i <= count; ++i) {

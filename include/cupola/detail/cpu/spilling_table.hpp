@@ -64,8 +64,9 @@ class spilling_table {
   }
 
  private:
-  /// A bin's terms since it last spilled, plus `period` if it ever has. Unlike a write to a plain
-  /// byte, one to this cannot change an object of another type.
+  /// The number of a bin's terms since it last spilled, plus `period` if it ever has. It is an enum
+  /// because a write to a plain byte may alias any object, which would force the compiler to reload
+  /// others.
   enum class state : std::uint8_t {};
   static constexpr unsigned period = 64;
   static constexpr std::size_t line = 64;  // bytes

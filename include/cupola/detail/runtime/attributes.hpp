@@ -12,7 +12,7 @@ class device;
 
 namespace detail {
 
-/// Stands for an attribute in overloads. That of an enum or a mask also names its values.
+/// Stands for an attribute in overloads. The tag of an enum or a bit mask also names its values.
 template <cudaDeviceAttr Attribute>
 struct attribute_tag {};
 

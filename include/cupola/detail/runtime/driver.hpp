@@ -18,8 +18,8 @@ using green_context = CUgreenCtx_st*;
 inline constexpr int oldest_driver = 12000;
 
 /// The function `name` as CUDA `version` declares it, or null if this driver lacks it. One name may
-/// stand for several signatures, and the runtime's older lookup picks by the version of whichever
-/// runtime is loaded. So that is asked only for the driver's own lookup, which takes a version.
+/// stand for several signatures, and `cudaGetDriverEntryPoint` picks by the version of whichever
+/// runtime is loaded. So the runtime is asked only for `cuGetProcAddress`, which takes a version.
 CUPOLA_HIDDEN inline void* driver_address(const char* name, int version) {
   int installed = 0;
   void* look_up = nullptr;

@@ -21,8 +21,8 @@ CUPOLA_HIDDEN inline cudaError_t destroy(cudaGraph_t graph) noexcept {
   return cudaGraphDestroy(graph);
 }
 
-// This may free device memory, which would ruin a capture on any stream unless the thread is
-// relaxed.
+// This may free device memory, which would invalidate a capture on any stream unless the thread is
+// in relaxed capture mode.
 CUPOLA_HIDDEN inline cudaError_t destroy(cudaGraphExec_t graph) noexcept {
   try {
     const relaxed_capture relaxed;
@@ -44,7 +44,7 @@ CUPOLA_HIDDEN void clean_up(context home, Call call) noexcept {
   }
 }
 
-/// The handle, unless there is none.
+/// Returns the handle, or throws if it is null.
 template <class Handle>
 CUPOLA_HIDDEN Handle present(Handle handle) {
   if (handle != nullptr) return handle;
@@ -55,8 +55,8 @@ CUPOLA_HIDDEN Handle present(Handle handle) {
                    "it is empty: null, uninitialized, moved from or released");
 }
 
-/// The sole owner of a stream, an event or a graph. It remembers the context, since no call tells
-/// that of the last two.
+/// The sole owner of a stream, an event or a graph. It remembers the context, since CUDA cannot be
+/// asked for that of an event or a graph.
 template <class Handle>
 class owned {
  public:
