@@ -8,7 +8,6 @@
 
 #include <cstddef>
 #include <functional>
-#include <utility>
 
 CUPOLA_BEGIN_HIDDEN
 namespace cupola {

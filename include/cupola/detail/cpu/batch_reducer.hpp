@@ -6,7 +6,6 @@
 #include <cupola/detail/cpu/fold.hpp>
 
 #include <cstddef>
-#include <type_traits>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
-#include <cstdint>
 
 CUPOLA_BEGIN_HIDDEN
 namespace cupola {

@@ -17,7 +17,6 @@
 #include <cupola/detail/gpu/ring.cuh>
 
 #include <cstdint>
-#include <new>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {

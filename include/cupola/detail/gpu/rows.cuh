@@ -10,7 +10,6 @@
 #include <cupola/detail/gpu/row_sums.cuh>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>

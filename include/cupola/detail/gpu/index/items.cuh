@@ -7,7 +7,6 @@
 #include <cupola/detail/gpu/staging.cuh>
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 

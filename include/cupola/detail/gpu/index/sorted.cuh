@@ -186,7 +186,7 @@ class sorted_plan {
                          std::uint64_t, std::uint32_t>;
 
  public:
-  sorted_plan(const Groups& groups, const Columns& columns, std::size_t most_narrow = UINT32_MAX)
+  sorted_plan(const Groups& groups, const Columns& columns, std::size_t most_narrow)
       : groups_(groups),
         columns_(columns),
         is_wide_((std::max)(groups.size, groups.bins) > most_narrow) {
