@@ -110,14 +110,19 @@ CUPOLA_DEVICE T scan_warp(T value, Join join) {
   return value;
 }
 
+/// The same scan with `+`.
+template <int Lanes = warp_size, class T>
+CUPOLA_DEVICE T inclusive_sum(T value) {
+  return detail::scan_warp<Lanes>(value, [](T a, T b) { return a + b; });
+}
+
 /// The sum of an integer over a whole warp, in every lane.
 template <class T>
 CUPOLA_DEVICE T sum_warp(T value) {
 #if CUPOLA_SM >= 80
   if constexpr (sizeof(T) == 4) return __reduce_add_sync(whole_warp, value);
 #endif
-  const T up_to_lane = detail::scan_warp(value, [](T a, T b) { return a + b; });
-  return detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
+  return detail::shuffle(whole_warp, detail::inclusive_sum(value), warp_size - 1);
 }
 
 /// The maximum over a whole warp, in every lane.

@@ -41,7 +41,7 @@ CUPOLA_DEVICE Sum scan_tails(Sum tail, unsigned with_heads, Op& op) {
 /// The same for whole aggregates.
 template <int Lanes = warp_size, class Count, class Sum, class Op>
 CUPOLA_DEVICE aggregate<Count, Sum> scan_aggregates(const aggregate<Count, Sum>& mine, Op& op) {
-  return {detail::scan_warp<Lanes>(mine.heads, [](Count a, Count b) { return a + b; }),
+  return {detail::inclusive_sum<Lanes>(mine.heads),
           gpu::scan_tails<Lanes>(mine.tail, __ballot_sync(whole_warp, mine.heads != 0), op)};
 }
 

@@ -24,8 +24,7 @@ class run_slots {
   using key = typename stretch_type::key_type;
 
   CUPOLA_DEVICE explicit run_slots(const Staged& mine) : mine_(mine) {
-    const int up_to_lane =
-        detail::scan_warp(mine.heads.count(), [](int a, int b) { return a + b; });
+    const int up_to_lane = detail::inclusive_sum(mine.heads.count());
     slot_ = up_to_lane - mine.heads.count();
     count_ = detail::shuffle(whole_warp, up_to_lane, warp_size - 1);
   }

@@ -16,9 +16,8 @@ struct block_prefix {
 template <class T>
 CUPOLA_DEVICE block_prefix<T> scan_block(T value) {
   __shared__ T of_warps[warp_size];
-  const auto plus = [](T a, T b) { return a + b; };
   const auto warp = static_cast<int>(threadIdx.x) / warp_size;
-  const T up_to_lane = detail::scan_warp(value, plus);
+  const T up_to_lane = detail::inclusive_sum(value);
   if (lane_id() == warp_size - 1) of_warps[warp] = up_to_lane;
   __syncthreads();
   const T of_warp = lane_id() < static_cast<int>(blockDim.x) / warp_size ? of_warps[lane_id()] : 0;

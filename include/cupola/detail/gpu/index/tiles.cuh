@@ -116,8 +116,7 @@ struct sort_tile {
     auto [start, total] = gpu::scan_block(sum);
     if (threadIdx.x < warp_size) {
       unsigned& count = last_counters[threadIdx.x];
-      count =
-          total + detail::scan_warp(count, [](unsigned a, unsigned b) { return a + b; }) - count;
+      count = total + detail::inclusive_sum(count) - count;
     }
 #pragma unroll
     for (unsigned& count : mine.at) {
