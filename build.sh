@@ -7,7 +7,7 @@ usage: ./build.sh demo [FILE]                profile a file
        ./build.sh test [CTEST OPTIONS]       build everything and run the tests
        ./build.sh bench [NAME] [OPTIONS]     run a benchmark; by default, atomics
                                              options: --only TEXT, --csv FILE, --json FILE
-       ./build.sh matrix [ROW...]            test other toolchains, other hosts and the Conan package
+       ./build.sh matrix [ROW...]            test other toolchains and hosts, the Conan package and 0.1
        ./build.sh figures                    redraw docs/performance.md from docs/figures/*.csv
 END
   exit 2
@@ -36,8 +36,11 @@ case $command in
     build test
     cd "$root"
     # One at a time, as some GPU tests need the whole card.
-    ctest --preset test "$@" | tee build/test/results.txt
-    echo "$(grep -c '\*\*\*Skipped' build/test/results.txt) tests were skipped for want of a GPU."
+    # The sed leaves out the lines of tests that passed or were skipped, which results.txt keeps.
+    ctest --preset test "$@" | tee build/test/results.txt |
+      sed -E '/^ *Start +[0-9]+:|   Passed +[0-9.]+ sec$|\*\*\*Skipped|\(Skipped\)$|did not run:$|^$/d'
+    count() { grep -cE "^ *[0-9]+/[0-9]+ Test.*$1 +[0-9.]+ sec$" build/test/results.txt; }
+    echo "$(count Passed) tests passed, and $(count Skipped) were skipped for want of a GPU."
     ;;
   bench)
     name=atomics
@@ -51,7 +54,7 @@ case $command in
     # shellcheck source=cmake/matrix.sh
     source "$root/cmake/matrix.sh"
     provide_test_tools
-    (($#)) || set -- "${!toolchains[@]}" "${!hosts[@]}" conan
+    (($#)) || set -- "${!toolchains[@]}" "${!hosts[@]}" conan release-0.1
     for name; do run_row "$name"; done
     ;;
   figures)

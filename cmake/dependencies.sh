@@ -66,5 +66,6 @@ provide_linters() { provide lint "${1:-clang 22 and its tools}" clangxx=22 clang
 provide_python() { provide python "Python with matplotlib, ruff and mypy" matplotlib-base ruff mypy; }
 provide_checkers() {
   provide_python
+  provide cusparse "cuSPARSE's header" --no-deps libcusparse-dev=12.5
   provide checkers "shellcheck and actionlint" shellcheck actionlint
 }

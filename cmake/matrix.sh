@@ -23,7 +23,7 @@ declare -A hosts=(
 build_with() {
   local name=$1 version standard gpu every_gpu toolkit options cmake=cmake
   shift
-  read -r version standard gpu every_gpu <<<"${toolchains[$name]:?no such toolchain; there are ${!toolchains[*]} ${!hosts[*]} conan}"
+  read -r version standard gpu every_gpu <<<"${toolchains[$name]:?no such toolchain; there are ${!toolchains[*]} ${!hosts[*]} conan release-0.1}"
   if [[ $name == clang ]]; then
     provide_clang
     cmake=${deps:?}/lint/bin/cmake toolkit=$deps/cuda-clang
@@ -64,10 +64,23 @@ test_conan() {
     -c tools.cmake.cmaketoolchain:user_presets= -c tools.cmake.cmake_layout:test_folder="$root/build/conan/test"
 }
 
+# Builds the examples and the docs' snippets of release 0.1 against today's headers, in build/release-0.1.
+test_release() {
+  local folder=$root/build/release-0.1
+  mkdir -p "$folder/source"
+  git -C "$root" archive 72650cc -- ':!include' | tar -C "$folder/source" -x
+  ln -sfn "$root/include" "$folder/source/include"
+  cmake -S "$folder/source" -B "$folder" -G Ninja --log-level=WARNING -DCUPOLA_BUILD="examples;test" >/dev/null
+  cmake --build "$folder" --parallel "$(nproc)" --target examples/all snippets test_examples
+  "$folder/bin/test_examples"
+}
+
 # run_row NAME
 run_row() {
   if [[ $1 == conan ]]; then
     test_conan
+  elif [[ $1 == release-0.1 ]]; then
+    test_release
   elif [[ -v hosts[$1] ]]; then
     test_on "$1"
   else

@@ -96,11 +96,20 @@ int splits_of() {
   return splits.read()[0];
 }
 
+struct raise_in_tally {
+  __device__ void operator()(unsigned* word, unsigned byte) const {
+    *static_cast<volatile unsigned*>(word) = 0x40404040;  // or soon all would be idle
+    cupola::tally<std::uint8_t>(reinterpret_cast<std::uint8_t*>(word), 4)
+        .max(byte, static_cast<std::uint8_t>(threadIdx.x));
+  }
+};
+
 TEST_CASE("lanes leave an operation as converged as they came") {
   support::require_gpu();
   CHECK(splits_of<add_to_byte>() == 0);
   CHECK(splits_of<update_word>() == 0);
   CHECK(splits_of<add_to_tally>() == 0);
+  CHECK(splits_of<raise_in_tally>() == 0);
   CHECK(splits_of<plain_loop>() > 0);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cupola/detail/atomic/converged.cuh>
 #include <cupola/detail/atomic/instructions.cuh>
 #include <cupola/detail/warp.cuh>
 
@@ -23,10 +24,17 @@ class cached_tally {
 
   CUPOLA_DEVICE void add(cuda::std::size_t index, value_type amount) const noexcept {
     assert(index < size() && "cupola::tally: index out of range");
+    // Lanes that miss the cache may go into a swap loop, and the others must not run ahead.
+    constexpr bool loops = !Fits && (sizeof(number) < 4 || is_one_of<number, float>);
+    const unsigned group = loops ? active_lanes() : 0;
     const uint32_t cell =
         Fits ? static_cast<uint32_t>(index) * copies_ + my_copy_ : find_cell(index);
-    if (!Fits && cell == no_cell) return target_.add(index, amount);
-    ptx::modify<op::add, sum, block, false>(sums() + cell, widened(amount));
+    if (!Fits && cell == no_cell) {
+      target_.add(index, amount);
+    } else {
+      ptx::modify<op::add, sum, block, false>(sums() + cell, widened(amount));
+    }
+    if constexpr (loops) rejoin(group);
   }
 
   template <cuda::std::size_t Count>

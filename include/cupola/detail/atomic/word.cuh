@@ -23,12 +23,12 @@ template <op Op, class Number, thread_scope Scope, bool Fetches = true, class Wo
 CUPOLA_DEVICE Word modify_word(Word* word, Word operand, bool acquire = false) {
   if constexpr (CUPOLA_SM >= 90 && sizeof(Word) == 8 && Op != op::add && Op != op::exchange) {
     if (ptx::is_remote(word)) {
+      // From sm_90 on, callers acquire by a fence.
       return detail::converged([=] {
         const applying<Op, Number> next{operand};
         Word seen = ptx::load<Scope>(word);
         while (detail::swap_fails<Scope>(word, seen, next(seen)) && next(seen) != seen) {
         }
-        if (acquire) ptx::fence_after<Scope>(cuda::memory_order_acquire);
         return seen;
       });
     }

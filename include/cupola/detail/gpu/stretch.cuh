@@ -147,8 +147,12 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
   CUPOLA_DEVICE void start_staging(columns& all, [[maybe_unused]] std::uint64_t first,
                                    [[maybe_unused]] int count) const {
     gpu::visit_each<columns>([&]([[maybe_unused]] auto i) {
+      // The kernel for offsets keeps many warps loading, and their gathers would crowd the table
+      // out of the L1 cache.
+      [[maybe_unused]] constexpr bool few_loads =
+          std::is_void_v<Key> && gpu::may_gather<typename column_at<decltype(i)>::values_type>();
       if constexpr (!counts)
-        gpu::start_staging<items>(values(i), gpu::at(all, i).values, first, count);
+        gpu::start_staging<items, few_loads>(values(i), gpu::at(all, i).values, first, count);
     });
   }
 
