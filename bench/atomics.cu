@@ -159,6 +159,7 @@ void all_tables(report& out) {
   all.add<std::uint8_t, operation::add_by_update>("uint8 add by fetch_update, against that loop",
                                                   0);
   all.add<__half, operation::add, atomic_add>("half add, against atomicAdd", 2.5);
+  all.add<__half, operation::add, paired_add<true>>("half add, against a pair's atomicAdd", 0);
   all.add<float, operation::min_from_middle>("float min", 2);
   all.add<float, operation::max>("float max", 2);
   all.add<float, operation::add>("float add", 0);

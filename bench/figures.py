@@ -1,7 +1,6 @@
 """Redraws the tables and charts of docs/performance.md from the CSV files in docs/figures."""
 
 import csv
-import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,33 +11,50 @@ from matplotlib.figure import Figure
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
-# Label, file, table and summary of each bar.
-HEADLINES = [
-    ("8-bit fetch_xor, libcu++", "atomics", "uint8 xor", "geometric mean"),
-    ("8-bit fetch_add, libcu++", "atomics", "uint8 add", "geometric mean"),
-    ("16-bit fetch_add, libcu++", "atomics", "uint16 add", "geometric mean"),
-    ("float fetch_max, libcu++", "atomics", "float max", "geometric mean"),
-    ("8-bit tally, libcu++", "tally", "tally of uint8", "geometric mean"),
-    ("half tally, atomicAdd", "tally", "tally of half", "geometric mean"),
-    (
-        "histogram, CUB or atomicAdd",
-        "index_gpu",
-        "histogram of 32-bit indices",
-        "against the better peer, geo",
+MEANS = {
+    "light contention": "light",
+    "heavy contention": "heavy",
+    "worst cell": "worst cell",
+}
+# The tables that show only some of a file: each column with the start of its summary, and the rows.
+TOPICS: dict[str, tuple[dict[str, str], list[str]]] = {
+    "atomics": (
+        MEANS,
+        [
+            *(f"uint8 {name}" for name in ("xor", "add", "exchange", "max")),
+            *(f"uint8 {name}, off the grid" for name in ("add", "max")),
+            "uint8 add by a compare-exchange loop",
+            "uint8 add by fetch_update, against that loop",
+            *(f"uint16 {name}" for name in ("add", "max")),
+            "half add, against atomicAdd",
+            "half add, against a pair's atomicAdd",
+            "float max",
+            "uint32 add",
+        ],
     ),
-    (
-        "float reduce_by_index, atomicAdd",
-        "index_gpu",
-        "reduce_by_index, float sums",
-        "against atomicAdd, geo",
+    "tally": (
+        MEANS,
+        [
+            f"tally of {name}"
+            for name in ("uint8", "half", "half, against a pair's atomicAdd", "uint32", "float")
+        ],
     ),
-    ("segmented_reduce, CUB", "grouped_gpu", "segmented_reduce", "against CUB, geo"),
-    ("run_length_encode, CUB", "grouped_gpu", "run_length_encode", "against CUB, geo"),
-    ("reduce_by_key, CUB", "grouped_gpu", "reduce_by_key", "against CUB, geo"),
-    ("scans, CUB", "grouped_gpu", "scans", "against CUB, geo"),
-    ("reduce_by_key on seq, Thrust", "grouped_cpu", "reduce_by_key, seq", "geometric mean"),
-    ("reduce_by_key on par, Thrust", "grouped_cpu", "reduce_by_key, par", "geometric mean"),
-]
+    "grouped_gpu": (
+        {
+            "up to 2^20": "against CUB up to",
+            "from 2^24": "against CUB from",
+            "worst row": "against CUB, worst",
+            "share of the floor at 2^28, at worst": "4- and 8-byte",
+        },
+        [
+            "reduce_by_key",
+            "reduce_by_key of gathered values",
+            "run_length_encode",
+            "scans",
+            "segmented_reduce",
+        ],
+    ),
+}
 
 Cells = dict[str, dict[str, float]]
 
@@ -71,37 +87,64 @@ def markdown(header: list[str], rows: Iterable[list[str]]) -> str:
     return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, rule, *rows])
 
 
-def verdict(summary: dict[str, float]) -> str:
-    measured, target = summary["measured"], summary.get("target")
-    if target is None:
-        return f"{measured:.2f}"
-    return (
-        f"{measured:.2f} ({target:.2f})"
-        if measured >= target
-        else f"**{measured:.3g}** ({target:.2f})"
+def summary(table: Table, start: str) -> str:
+    found = (cells["measured"] for name, cells in table.summaries.items() if name.startswith(start))
+    return next((f"{ratio:.0f}" if ratio >= 20 else f"{ratio:.2f}" for ratio in found), "")
+
+
+def best_peer(row: dict[str, float]) -> str:
+    return min(
+        (name for name in row if name not in ("cupola", "floor")), key=lambda name: row[name]
     )
 
 
-def summaries(run: Run) -> str:
-    """A row for each table where the tables share their summaries, else one for each summary."""
-    tables = {title: table.summaries for title, table in run.tables.items() if table.summaries}
-    labels = list(dict.fromkeys(label for cells in tables.values() for label in cells))
-    if len(labels) < len(tables):
-        rows = [
-            [title, *(verdict(cells[label]) if label in cells else "" for label in labels)]
-            for title, cells in tables.items()
-        ]
-        return markdown(["Gain (target)", *labels], rows)
+def jobs_table(run: Run) -> str:
+    rows = []
+    for job, table in run.tables.items():
+        ((size, row),) = table.rows.items()
+        peer = best_peer(row)
+        times = (f"{row[name]:.0f}" for name in ("floor", "cupola", peer))
+        rows.append([f"{job}: {size}", *times, peer, f"{row[peer] / row['cupola']:.2f}"])
+    return markdown(["Job, in µs", "floor", "cupola", "best peer", "which", "gain"], rows)
+
+
+def cpu_table(runs: list[Run]) -> str:
+    tables = {title: table for run in runs for title, table in run.tables.items()}
+    titles = [title.removesuffix(", seq") for title in tables if title.endswith(", seq")]
+    columns = [(where, start) for where in ("seq", "par") for start in ("geometric", "worst row")]
     rows = [
-        [f"{title}: {label}", verdict(summary)]
-        for title, cells in tables.items()
-        for label, summary in cells.items()
+        [title, *(summary(tables[f"{title}, {where}"], start) for where, start in columns)]
+        for title in titles
     ]
-    return markdown(["Measure", "Gain (target)"], rows)
+    return markdown(["Gain", "`seq`", "worst row", "`par`", "worst row"], rows)
 
 
-def section(name: str, run: Run) -> str:
-    return f"{run.machine}. [Every row](figures/{name}.csv).\n\n{summaries(run)}"
+def plain_table(run: Run) -> str:
+    """A row for each table, with all its summaries in words."""
+    rows = [
+        [title, "; ".join(f"{name} {summary(table, name)}" for name in table.summaries)]
+        for title, table in run.tables.items()
+        if table.summaries
+    ]
+    return markdown(["Table", "Gains"], rows).replace("---:", "---")
+
+
+def section(name: str, runs: dict[str, Run]) -> str:
+    files = ["grouped_cpu", "index_cpu"] if name == "cpu" else [name]
+    run = runs[files[0]]
+    if name in TOPICS:
+        columns, titles = TOPICS[name]
+        rows = [
+            [title, *(summary(run.tables[title], start) for start in columns.values())]
+            for title in titles
+        ]
+        table = markdown(["Gain", *columns], rows)
+    elif name == "cpu":
+        table = cpu_table([runs[file] for file in files])
+    else:
+        table = jobs_table(run) if name == "jobs" else plain_table(run)
+    links = ", ".join(f"[{file}.csv](figures/{file}.csv)" for file in files)
+    return f"{table}\n{run.machine}. Every row: {links}.\n"
 
 
 def save(figure: Figure, name: str) -> None:
@@ -109,23 +152,38 @@ def save(figure: Figure, name: str) -> None:
 
 
 def draw_headlines(runs: dict[str, Run]) -> None:
-    gains = {
-        label: summary["measured"]
-        for label, file, title, start in HEADLINES
-        for name, summary in runs[file].tables[title].summaries.items()
-        if name.startswith(start)
+    jobs = {}
+    for job, table in runs["jobs"].tables.items():
+        (row,) = table.rows.values()
+        jobs[f"{job} ({best_peer(row)})"] = row[best_peer(row)] / row["cupola"]
+    atomics = {
+        f"{title}, {load} contention": runs["atomics"]
+        .tables[title]
+        .summaries[f"{load} contention, geometric mean"]["measured"]
+        for load in ("heavy", "light")
+        for title in ("uint8 add", "uint16 add", "uint8 max")
     }
-    figure = Figure(figsize=(6, 4.4))
-    axes = figure.subplots()
-    bars = axes.barh(list(gains), [gain - 1 for gain in gains.values()], left=1)
-    axes.bar_label(bars, [f"{gain:.1f}" for gain in gains.values()], padding=3)
-    axes.set_xscale("log")
-    ticks = [2**power for power in range(math.ceil(math.log2(max(gains.values()))) + 1)]
-    axes.set_xticks(ticks, [str(tick) for tick in ticks])
-    axes.minorticks_off()
-    axes.set_xlim(1, ticks[-1] * 1.2)
-    axes.set_xlabel("times as fast as the peer named (geometric mean)")
-    axes.invert_yaxis()
+    groups = {
+        "Whole jobs, against the best alternative": dict(
+            sorted(jobs.items(), key=lambda job: -job[1])
+        ),
+        "atomic_ref, against libcu++": atomics,
+    }
+    figure = Figure(figsize=(6, 5.4), layout="constrained")
+    panels = figure.subplots(2, sharex=True, height_ratios=[len(jobs), len(atomics)])
+    ticks = [2.0**power for power in range(-1, 6)]
+    for axes, (title, gains) in zip(panels, groups.items(), strict=True):
+        colours = ["C0" if gain >= 1 else "C3" for gain in gains.values()]
+        bars = axes.barh(list(gains), [gain - 1 for gain in gains.values()], left=1, color=colours)
+        axes.bar_label(bars, [f"{gain:.2f}" for gain in gains.values()], padding=3)
+        axes.axvline(1, color="black", linewidth=0.8)
+        axes.set_title(title, fontsize="medium", loc="left")
+        axes.set_xscale("log")
+        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        axes.minorticks_off()
+        axes.set_xlim(ticks[0], ticks[-1] * 1.3)
+        axes.invert_yaxis()
+    panels[-1].set_xlabel("times as fast")
     save(figure, "headlines.svg")
 
 
@@ -154,7 +212,7 @@ def main() -> None:
     page = DOCS / "performance.md"
     text = re.sub(
         r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)",
-        lambda match: match[1] + section(match[2], runs[match[2]]) + match[3],
+        lambda match: match[1] + section(match[2], runs) + match[3],
         page.read_text(encoding="utf-8"),
         flags=re.DOTALL,
     )

@@ -177,6 +177,22 @@ struct one_word : workload {
   }
 };
 
+/// What CUDA's docs advise for 16-bit floats: an add to the pair, with zero for the neighbour.
+template <bool Fetches>
+struct paired_add : workload {
+  static constexpr const char* name = "pair add";
+
+  static __device__ __half update(__half* bins, std::uint32_t /*size*/, std::uint32_t index,
+                                  __half operand) {
+    const __half zero = __float2half(0);
+    const bool is_high = index % 2 != 0;
+    const __half2 old =
+        atomicAdd(reinterpret_cast<__half2*>(bins) + index / 2,
+                  is_high ? __halves2half2(zero, operand) : __halves2half2(operand, zero));
+    return !Fetches ? operand : is_high ? __high2half(old) : __low2half(old);
+  }
+};
+
 /// Keeps the GPU busy while the host enqueues a timed kernel, so that the host is not timed.
 static __global__ void hold() {
   for (const long long start = clock64(); clock64() - start < 60'000;) {

@@ -32,14 +32,14 @@ double host_microseconds(Work work) {
 }
 
 /// The median time of each contender. They take turns, so that a drifting clock hits all alike.
-/// One stops after `most_runs`, or once its runs have taken `patience` on the wall clock.
+/// One stops after `most_runs`, or once three or more have taken `patience` on the wall clock.
 inline std::vector<double> race(const std::vector<contender>& field,
                                 std::chrono::microseconds patience, std::size_t most_runs) {
   std::vector<std::vector<double>> times(field.size());
   std::vector<double> spent(field.size());
   for (std::size_t run = 0; run < most_runs; ++run) {
     for (std::size_t i = 0; i < field.size(); ++i) {
-      if (spent[i] >= static_cast<double>(patience.count())) continue;
+      if (run >= 3 && spent[i] >= static_cast<double>(patience.count())) continue;
       spent[i] += host_microseconds([&] { times[i].push_back(field[i].time()); });
     }
   }

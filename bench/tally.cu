@@ -148,6 +148,7 @@ void all_tables(report& out) {
   over_the_grid<std::uint8_t, with_libcudacxx>(out, field, "uint8", 15);
   over_the_grid<std::uint16_t, with_libcudacxx>(out, field, "uint16", 15);
   over_the_grid<__half, with_atomic_add>(out, field, "half", 10);
+  over_the_grid<__half, paired_add<false>>(out, field, "half, against a pair's atomicAdd", 0);
   over_the_grid<__nv_bfloat16, with_atomic_add>(out, field, "bfloat16", 10);
   over_the_grid<unsigned, with_atomic_add>(out, field, "uint32", 0);
   over_the_grid<unsigned long long, with_atomic_add>(out, field, "uint64", 0);

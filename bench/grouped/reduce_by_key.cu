@@ -8,12 +8,23 @@
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/permutation_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
+#include <thrust/mr/disjoint_pool.h>
+#include <thrust/mr/new.h>
 #include <thrust/reduce.h>
+#include <thrust/system/cuda/memory_resource.h>
 
 #include <tuple>
 
 namespace bench {
 namespace {
+
+/// The caching allocator that Thrust's docs advise. It lasts as long as the process.
+auto* thrust_memory() {
+  using pool = thrust::mr::disjoint_unsynchronized_pool_resource<thrust::cuda::memory_resource,
+                                                                 thrust::mr::new_delete_resource>;
+  static auto* const memory = new pool;
+  return memory;
+}
 
 struct greater_of {
   template <class T>
@@ -66,8 +77,8 @@ std::vector<double> row(workbench& bench, const std::string& label, Keys keys, V
         {"blocking",
          [&] { cupola::reduce_by_key(bench.stream, keys, keys + items, values, keys_out, out); }});
     field.push_back({"Thrust", [&] {
-                       thrust::reduce_by_key(thrust::cuda::par.on(bench.stream), keys, keys + items,
-                                             values, keys_out, out);
+                       thrust::reduce_by_key(thrust::cuda::par(thrust_memory()).on(bench.stream),
+                                             keys, keys + items, values, keys_out, out);
                      }});
   }
   field[1].call();
