@@ -12,15 +12,6 @@ namespace {
 
 using byte = std::uint8_t;
 
-/// Calls `visit` for this thread's share of the numbers, whose count is a multiple of 4.
-template <class Visit>
-__device__ void for_my_share(const unsigned* numbers, std::size_t size, Visit visit) {
-  for (std::size_t i = thread_index(); i < size / 4; i += std::size_t{gridDim.x} * blockDim.x) {
-    const uint4 four = reinterpret_cast<const uint4*>(numbers)[i];
-    for (const unsigned number : {four.x, four.y, four.z, four.w}) visit(number);
-  }
-}
-
 __global__ void __launch_bounds__(1024, 2)
     count_through_cache(const unsigned* indices, std::size_t size, cupola::tally<unsigned> counts) {
   __shared__ cupola::tally_cache<32768> cache;

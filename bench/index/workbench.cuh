@@ -59,6 +59,15 @@ inline __device__ std::size_t thread_index() {
   return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
 }
 
+/// Calls `visit` for this thread's share of the numbers, whose count is a multiple of 4.
+template <class Visit>
+__device__ void for_my_share(const unsigned* numbers, std::size_t size, Visit visit) {
+  for (std::size_t i = thread_index(); i < size / 4; i += std::size_t{gridDim.x} * blockDim.x) {
+    const uint4 four = reinterpret_cast<const uint4*>(numbers)[i];
+    for (const unsigned number : {four.x, four.y, four.z, four.w}) visit(number);
+  }
+}
+
 template <class Work>
 __global__ void for_each_index(std::size_t size, Work work) {
   if (thread_index() < size) work(thread_index());

@@ -15,15 +15,6 @@ namespace {
 
 using byte = std::uint8_t;
 
-/// Calls `visit` for this thread's share of the 16-byte pieces.
-template <class Visit>
-__device__ void for_my_words(const void* data, std::size_t bytes, Visit visit) {
-  for (std::size_t i = thread_index(); i < bytes / 16; i += std::size_t{gridDim.x} * blockDim.x) {
-    const uint4 four = static_cast<const uint4*>(data)[i];
-    for (const unsigned word : {four.x, four.y, four.z, four.w}) visit(word);
-  }
-}
-
 /// Smooth shades with a little noise, and highlights that are burnt out. It is 8,192 pixels wide.
 struct photograph {
   __device__ int operator()(std::size_t pixel) const {
@@ -40,7 +31,7 @@ __global__ void count_in_shared(const byte* pixels, unsigned* counts) {
   __shared__ unsigned mine[256];
   if (threadIdx.x < 256) mine[threadIdx.x] = 0;
   __syncthreads();
-  for_my_words(pixels, job_size, [&](unsigned word) {
+  for_my_share(reinterpret_cast<const unsigned*>(pixels), job_size / 4, [&](unsigned word) {
     for (int shift = 0; shift < 32; shift += 8) atomicAdd(&mine[word >> shift & 255], 1);
   });
   __syncthreads();
@@ -133,7 +124,7 @@ __global__ void __launch_bounds__(1024, 2) sketch(const unsigned* keys, byte* re
   __shared__ alignas(4) cell mine[registers];
   for (unsigned i = threadIdx.x; i < registers; i += blockDim.x) mine[i] = 0;
   __syncthreads();
-  for_my_words(keys, job_size * 4, [&](unsigned key) {
+  for_my_share(keys, job_size, [&](unsigned key) {
     const unsigned bits = hash(key);
     const auto rank = static_cast<byte>(__clz(static_cast<int>(bits)) + 1);
     if constexpr (ByTally) {

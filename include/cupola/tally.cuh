@@ -154,7 +154,8 @@ class tally {
       // copy keeps the operands themselves in registers for the path above.
       bits each[Count];
       memcpy(each, operands, sizeof each);
-#pragma unroll(sizeof(T) < 4 ? 1 : Count)
+      [[maybe_unused]] constexpr int copies = sizeof(T) < 4 ? 1 : int{Count};
+#pragma unroll copies
       for (size_t i = 0; i < Count; ++i) apply<Op>(index + i, detail::from_bits<T>(each[i]));
       return true;
     });

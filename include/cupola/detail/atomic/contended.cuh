@@ -24,7 +24,7 @@ inline constexpr bool composes<Update, decltype(void(&Update::then))> = true;
 /// of a word can gather them and swap once, without any matching.
 template <bool Shared, class Swapper>
 CUPOLA_DEVICE void swap_side_by_side(Swapper& mine) {
-  const unsigned pending = __ballot_sync(whole_warp, mine.is_pending);
+  const unsigned pending = __ballot_sync(whole_warp, mine.is_pending != 0);
   const int lane = lane_id();
   const uintptr_t word = reinterpret_cast<uintptr_t>(mine.at.word);
   const uintptr_t object = word + mine.at.shift / 8;
@@ -105,7 +105,7 @@ CUPOLA_DEVICE auto swap_contended(unsigned lanes, Swapper mine) {
   if (lanes == whole_warp) {
     if constexpr (Swapper::size < 4) {
       detail::swap_side_by_side<Shared>(mine);
-      if (__any_sync(whole_warp, mine.is_pending) == 0) return mine.seen;
+      if (__any_sync(whole_warp, mine.is_pending != 0) == 0) return mine.seen;
     }
     // Passing a word from lane to lane takes many shuffles, which are faster with a constant mask.
     if constexpr (!composes<decltype(mine.update)> && Swapper::size < 4 && !Swapper::may_be_idle) {
@@ -123,7 +123,9 @@ CUPOLA_DEVICE auto swap_contended(unsigned lanes, Swapper mine) {
 template <bool Shared, class Swapper, class Word, class Update>
 CUPOLA_DEVICE_NOINLINE Word call_swap_contended(unsigned lanes, uintptr_t address, uint32_t shift,
                                                 Update update, Word seen, unsigned is_pending) {
-  void* const word = Shared ? __cvta_shared_to_generic(address) : reinterpret_cast<void*>(address);
+  // Without the cast to 32 bits, nvcc 12.0 crashes.
+  void* const word = Shared ? __cvta_shared_to_generic(static_cast<uint32_t>(address))
+                            : reinterpret_cast<void*>(address);
   return detail::swap_contended<Shared>(
       lanes, Swapper{{static_cast<Word*>(word), shift}, update, seen, is_pending});
 }

@@ -20,7 +20,7 @@ namespace detail {
 template <bool Shared, class Swapper>
 CUPOLA_DEVICE void swap_until_done(Swapper& mine, bool waits) {
   const unsigned lanes = active_lanes();
-  const auto failures = [&] { return __popc(__ballot_sync(lanes, mine.is_pending)); };
+  const auto failures = [&] { return __popc(__ballot_sync(lanes, mine.is_pending != 0)); };
   int failed = 0;
   if constexpr (Shared) {
     // In shared memory a swap costs less than a vote, and far less than merging.

@@ -80,9 +80,11 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
                 "cupola: the GPU copies keys and values as bytes; use types that own nothing");
 
   // Gathers are slow unless shared memory leaves room for the L1 cache.
-  static constexpr int lane_bytes = (... || gpu::may_gather<typename Column::values_type>())
-                                        ? (std::min)(LaneBytes, 100)
-                                        : LaneBytes;
+  static constexpr bool gathers = (... || gpu::may_gather<typename Column::values_type>());
+  static constexpr int lane_bytes = gathers ? (std::min)(LaneBytes, 100) : LaneBytes;
+  // The kernel for offsets keeps many warps loading, and their gathers would crowd the table out of
+  // that cache.
+  static constexpr bool takes_few_loads = std::is_void_v<Key> && gathers;
   static constexpr int widest = (std::max)({int{sizeof(key_type)}, room_for<Column>...});
   // One column at a time passes through the registers.
   static constexpr int most_items =
@@ -147,12 +149,8 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
   CUPOLA_DEVICE void start_staging(columns& all, [[maybe_unused]] std::uint64_t first,
                                    [[maybe_unused]] int count) const {
     gpu::visit_each<columns>([&]([[maybe_unused]] auto i) {
-      // The kernel for offsets keeps many warps loading, and their gathers would crowd the table
-      // out of the L1 cache.
-      [[maybe_unused]] constexpr bool few_loads =
-          std::is_void_v<Key> && gpu::may_gather<typename column_at<decltype(i)>::values_type>();
       if constexpr (!counts)
-        gpu::start_staging<items, few_loads>(values(i), gpu::at(all, i).values, first, count);
+        gpu::start_staging<items, takes_few_loads>(values(i), gpu::at(all, i).values, first, count);
     });
   }
 
