@@ -19,8 +19,8 @@ struct add_weight {
   float* sums;
 
   __device__ void operator()(std::size_t i) const {
-    namespace cg = cooperative_groups;
     if constexpr (Merges) {
+      namespace cg = cooperative_groups;
       const auto peers = cg::labeled_partition(cg::coalesced_threads(), ids[i]);
       const float sum = cg::reduce(peers, weights[i], cg::plus<float>());
       if (peers.thread_rank() == 0) atomicAdd(sums + ids[i], sum);

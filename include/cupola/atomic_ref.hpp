@@ -21,7 +21,8 @@ class atomic_ref : public detail::of_reference::stack<atomic_ref<T, Scope>, T, S
 
   CUPOLA_HOST_DEVICE constexpr explicit atomic_ref(T& object) noexcept
       : object_(__builtin_addressof(object)) {
-    assert((__builtin_is_constant_evaluated() || atomic_ref::backend::may_be_aligned(object_)) &&
+    assert((__builtin_is_constant_evaluated() ||
+            atomic_ref::backend::may_be_aligned(static_cast<const volatile void*>(object_))) &&
            "cupola::atomic_ref: the object is not aligned to its size");
   }
   explicit atomic_ref(T&&) = delete;

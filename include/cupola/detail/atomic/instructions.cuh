@@ -172,7 +172,7 @@ CUPOLA_DEVICE void* word_around(void* address) {
   constexpr uintptr_t mask = ~uintptr_t{3};
   if (is_global(address)) return __cvta_global_to_generic(__cvta_generic_to_global(address) & mask);
   if (is_shared(address)) return __cvta_shared_to_generic(__cvta_generic_to_shared(address) & mask);
-  return reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address) & mask);
+  return static_cast<char*>(address) - reinterpret_cast<uintptr_t>(address) % 4;
 }
 
 /// The half of `order` that goes before a relaxed access.
