@@ -89,9 +89,7 @@ class cached_tally {
     __syncthreads();
   }
 
-  CUPOLA_DEVICE sum_bits* sums() const {
-    return static_cast<sum_bits*>(__cvta_shared_to_generic(memory_));
-  }
+  CUPOLA_DEVICE sum_bits* sums() const { return static_cast<sum_bits*>(ptx::from_shared(memory_)); }
 
   /// For each cell of a hashed table, the index of the element that owns it.
   CUPOLA_DEVICE uint32_t* tags() const { return reinterpret_cast<uint32_t*>(sums() + cells_); }

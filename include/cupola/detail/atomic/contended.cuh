@@ -123,11 +123,8 @@ CUPOLA_DEVICE auto swap_contended(unsigned lanes, Swapper mine) {
 template <bool Shared, class Swapper, class Word, class Update>
 CUPOLA_DEVICE_NOINLINE Word call_swap_contended(unsigned lanes, uintptr_t address, uint32_t shift,
                                                 Update update, Word seen, unsigned is_pending) {
-  // Without the cast to 32 bits, nvcc 12.0 crashes.
-  // NOLINTBEGIN(performance-no-int-to-ptr): one parameter serves both kinds of address
-  void* const word = Shared ? __cvta_shared_to_generic(static_cast<uint32_t>(address))
-                            : reinterpret_cast<void*>(address);
-  // NOLINTEND(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): one parameter serves both kinds of address
+  void* const word = Shared ? ptx::from_shared(address) : reinterpret_cast<void*>(address);
   return detail::swap_contended<Shared>(
       lanes, Swapper{{static_cast<Word*>(word), shift}, update, seen, is_pending});
 }

@@ -166,12 +166,24 @@ CUPOLA_DEVICE uint32_t low_half(const void* address) {
                                                   : reinterpret_cast<uintptr_t>(address));
 }
 
+/// A pointer to an address within shared memory. nvcc 12.0 can crash once it knows that space from
+/// the intrinsic, so toolkits before 12.9, the next that is tested, leave it to ptxas to find out.
+CUPOLA_DEVICE void* from_shared(uint64_t address) {
+  void* generic = nullptr;
+  if constexpr (CUPOLA_TOOLKIT >= 1209) {
+    generic = __cvta_shared_to_generic(address);
+  } else {
+    asm("cvta.shared.u64 %0, %1;" : "=l"(generic) : "l"(address));
+  }
+  return generic;
+}
+
 /// The address rounded down to a multiple of 4. Doing that within its space lets the compiler keep
 /// track of the space.
 CUPOLA_DEVICE void* word_around(void* address) {
   constexpr uintptr_t mask = ~uintptr_t{3};
   if (is_global(address)) return __cvta_global_to_generic(__cvta_generic_to_global(address) & mask);
-  if (is_shared(address)) return __cvta_shared_to_generic(__cvta_generic_to_shared(address) & mask);
+  if (is_shared(address)) return from_shared(__cvta_generic_to_shared(address) & mask);
   return static_cast<char*>(address) - reinterpret_cast<uintptr_t>(address) % 4;
 }
 
