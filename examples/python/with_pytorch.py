@@ -73,7 +73,9 @@ def segments(rows: int) -> None:
         torch.zeros(rows).index_add_(0, row_of, entries),
     )
     columns = torch.randint(rows, row_of.shape)
-    matrix = torch.sparse_csr_tensor(offsets, columns, entries, (rows, rows), check_invariants=False)
+    matrix = torch.sparse_csr_tensor(
+        offsets, columns, entries, (rows, rows), check_invariants=False
+    )
     compare(
         f"sparse product (cuSPARSE), {rows} rows",
         lambda: torch.ops.cupola.sparse_product(offsets, columns, entries, x),
