@@ -162,9 +162,10 @@ using numbers = std::tuple<std::uint8_t, std::int8_t, std::uint16_t, int, std::u
 TEMPLATE_LIST_TEST_CASE("each kind of operation of a tally leaves what a plain loop does", "",
                         numbers) {
   support::require_gpu();
-  for (const kind what : {kind::add, kind::min, kind::max, kind::bit_or, kind::add_saturating}) {
-    if (history::is_float<TestType> && what > kind::max) continue;
-    for (const space where : {space::global, space::shared, space::remote, space::local}) {
+  // The last is skipped where there are no clusters.
+  for (const space where : {space::global, space::shared, space::local, space::remote}) {
+    for (const kind what : {kind::add, kind::min, kind::max, kind::bit_or, kind::add_saturating}) {
+      if (history::is_float<TestType> && what > kind::max) continue;
       for (std::uint64_t seed = 0; seed < (where == space::local ? 2U : 16U); ++seed) {
         CAPTURE(what, where, seed);
         REQUIRE(trial<TestType>(seed, what, where));
