@@ -236,6 +236,8 @@ std::map<std::string, std::multiset<std::string>> read_sass(const std::string& n
     if (word.size() != 8 || word.substr(0, 2) != "/*") continue;
     text >> word;
     if (word[0] == '@') text >> word;
+    // Where the other spaces' paths stay in the PTX, an address takes one instruction more.
+    if (keeps_every_space && (has(word, "LEA") || has(word, "IMAD") || has(word, "LDC"))) continue;
     if (!has(word, "NOP")) kernels[function].insert(word);
   }
   return kernels;

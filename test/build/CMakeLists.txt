@@ -49,7 +49,7 @@ foreach(sm IN LISTS architectures)
     COMMAND ${nvcc} -cubin -Xptxas=-v usual_${sm}.ptx -o usual_${sm}.cubin 2> usual_${sm}.log)
   list(APPEND reports usual_${sm}.log)
 endforeach()
-add_suite(limits SOURCES limits.cpp ${reports})
+add_suite(limits SOURCES limits.cpp ${reports} LINK toolkit_headers)
 list(JOIN architectures " " listed)
 target_compile_definitions(test_limits PRIVATE CODE_DIR="${CMAKE_CURRENT_BINARY_DIR}"
   ARCHITECTURES="${listed}")
