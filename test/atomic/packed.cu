@@ -61,7 +61,8 @@ TEMPLATE_TEST_CASE("a pair of floats is added to as a whole", "", __half2, __nv_
   support::require_gpu();
   CHECK(is_serial<TestType>(true, 1));
   CHECK(is_serial<TestType>(false, 1));
-  CHECK(is_serial<TestType>(true, 8));
+  const bool in_cluster = is_serial<TestType>(true, 8);  // may skip
+  CHECK(in_cluster);
   CHECK(is_serial<TestType>(false, 2));
   CHECK_FALSE(is_serial<TestType>(true, 8, true));
 }

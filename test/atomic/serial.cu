@@ -189,7 +189,8 @@ TEST_CASE("the controls lose updates and disturb their neighbours") {
 
 TEST_CASE("the control loses updates in a cluster") {
   support::require_gpu();
-  CHECK(trial<std::uint8_t, space::mixed, method::racy>(0, 2).unexplained > 0);
+  const verdict result = trial<std::uint8_t, space::mixed, method::racy>(0, 2);  // may skip
+  CHECK(result.unexplained > 0);
 }
 
 }  // namespace serial_test

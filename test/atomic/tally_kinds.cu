@@ -168,7 +168,8 @@ TEMPLATE_LIST_TEST_CASE("each kind of operation of a tally leaves what a plain l
       if (history::is_float<TestType> && what > kind::max) continue;
       for (std::uint64_t seed = 0; seed < (where == space::local ? 2U : 16U); ++seed) {
         CAPTURE(what, where, seed);
-        REQUIRE(trial<TestType>(seed, what, where));
+        const bool matches = trial<TestType>(seed, what, where);  // may skip
+        REQUIRE(matches);
       }
     }
   }

@@ -21,7 +21,10 @@ inline constexpr bool is_native =
 /// nor paces, as that code would cost registers in every kernel whose pointer might be remote.
 template <op Op, class Number, thread_scope Scope, bool Fetches = true, class Word>
 CUPOLA_DEVICE Word modify_word(Word* word, Word operand, bool acquire = false) {
-  if constexpr (CUPOLA_SM >= 90 && sizeof(Word) == 8 && Op != op::add && Op != op::exchange) {
+  // ptxas 12.0 does the same to float adds. 12.9, the next that is tested, does not.
+  constexpr bool is_miscompiled = Op == op::add ? is_float<Number> && CUPOLA_TOOLKIT < 1209
+                                                : sizeof(Word) == 8 && Op != op::exchange;
+  if constexpr (CUPOLA_SM >= 90 && is_miscompiled) {
     if (ptx::is_remote(word)) {
       // From sm_90 on, callers acquire by a fence.
       return detail::converged([=] {
@@ -48,7 +51,7 @@ CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
   const applying<op::add, float> add{operand};
   if (ptx::is_local(word)) return detail::update_on_stack(word, add);
   if (ptx::is_shared(word) || is_safe_from_flushing(operand)) {
-    return ptx::modify<op::add, float, Scope, Fetches>(word, operand);
+    return detail::modify_word<op::add, float, Scope, Fetches>(word, operand);
   }
   // So small an operand, often zero, seldom changes the sum. An `or` with 0 reads the sum, and is
   // then all the read-modify-write that is needed. The swap loop after it is inline, because a
