@@ -131,14 +131,18 @@ struct device_atomic {
     return result;
   }
 
-  // Before Hopper an acquiring instruction is far cheaper than a fence. From Hopper on the two
-  // assemble alike, and the fence is safer: when the result is unused, ptxas drops the acquire of
-  // an `atom` (12.0 to 12.4), or guards that of an `ld` with the wrong predicate (13.0).
-  // An instruction whose scope was widened leaves the acquire to a fence of the narrower scope.
+  // Before Hopper an acquiring instruction is far cheaper than a fence; from Hopper on the two
+  // assemble alike. An instruction whose scope was widened leaves the acquire to a fence of the
+  // narrower scope.
   template <thread_scope InstructionScope = Scope, class Instruction>
   static CUPOLA_DEVICE Bits single(memory_order order, Instruction instruction) {
-    return CUPOLA_SM < 90 && InstructionScope == Scope ? instruction(detail::acquires(order))
-                                                       : acquired(instruction(false), order);
+    if constexpr (CUPOLA_SM >= 90 || InstructionScope != Scope) {
+      return acquired(instruction(false), order);
+    } else {
+      const Bits result = instruction(detail::acquires(order));
+      if (detail::acquires(order)) ptx::use(result);
+      return result;
+    }
   }
 };
 
