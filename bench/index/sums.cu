@@ -71,18 +71,22 @@ entrant ours(workbench& bench, const workload& work, Op op = {}) {
           }};
 }
 
-__global__ void sum_in_block_tables(const uint4* indices, const float4* values, std::size_t vectors,
-                                    float* sums, unsigned bins) {
-  extern __shared__ float table[];
+template <class Float>
+struct alignas(16) four {
+  Float at[4];
+};
+
+template <class Float>
+__global__ void sum_in_block_tables(const four<unsigned>* indices, const four<Float>* values,
+                                    std::size_t vectors, Float* sums, unsigned bins) {
+  extern __shared__ double memory[];
+  auto* const table = reinterpret_cast<Float*>(memory);
   for (unsigned i = threadIdx.x; i < bins; i += blockDim.x) table[i] = 0;
   __syncthreads();
   for (std::size_t i = thread_index(); i < vectors; i += std::size_t{gridDim.x} * blockDim.x) {
-    const uint4 at = indices[i];
-    const float4 value = values[i];
-    atomicAdd(table + at.x, value.x);
-    atomicAdd(table + at.y, value.y);
-    atomicAdd(table + at.z, value.z);
-    atomicAdd(table + at.w, value.w);
+    const four<unsigned> where = indices[i];
+    const four<Float> terms = values[i];
+    for (int j = 0; j < 4; ++j) atomicAdd(table + where.at[j], terms.at[j]);
   }
   __syncthreads();
   for (unsigned i = threadIdx.x; i < bins; i += blockDim.x) {
@@ -90,45 +94,85 @@ __global__ void sum_in_block_tables(const uint4* indices, const float4* values, 
   }
 }
 
-void float_sums(workbench& bench) {
-  if (!bench.out.begin("reduce_by_index, float sums")) return;
-  const cupola::device gpu = cupola::device::current();
-  const int room = gpu.attr(cupola::device::attrs::max_shared_memory_per_block_optin);
-  const auto blocks = static_cast<unsigned>(gpu.attr(cupola::device::attrs::multiprocessor_count));
-  cupola::check(
-      cudaFuncSetAttribute(sum_in_block_tables, cudaFuncAttributeMaxDynamicSharedMemorySize, room),
-      "cudaFuncSetAttribute");
+/// The gains of a table's rows.
+struct sum_gains {
   std::vector<double> against_atomics;
   std::vector<double> against_better;
   std::vector<double> large;
-  bench.fill<float>(workbench::values, 1 << 26, random_values{1});
+};
+
+/// Times the sums of the values that the workbench holds.
+template <class Float>
+void sums_row(workbench& bench, const workload& work, sum_gains& gains,
+              const std::string& prefix = "") {
+  const int room = cupola::device::attrs::max_shared_memory_per_block_optin(bench.stream.device());
+  cupola::check(cudaFuncSetAttribute(sum_in_block_tables<Float>,
+                                     cudaFuncAttributeMaxDynamicSharedMemorySize, room),
+                "cudaFuncSetAttribute");
+  bench.fill<unsigned>(workbench::indices, work.size, work);
+  expect_sums<Float, Float>(bench, work);
+  const std::size_t table_bytes = work.bins * sizeof(Float);
+  const auto by_block_tables = [&] {
+    bench.clear(bench.array<Float>(workbench::output), work.bins);
+    sum_in_block_tables<<<bench.multiprocessors, 1024, table_bytes, bench.stream>>>(
+        bench.array<four<unsigned>>(workbench::indices),
+        bench.array<four<Float>>(workbench::values), work.size / 4,
+        bench.array<Float>(workbench::output), work.bins);
+  };
+  std::vector<entrant> field = {
+      ours<Float>(bench, work),
+      {"atomicAdd", [&] { by_atomics<Float>(bench, work, workbench::output); }, false}};
+  if (table_bytes <= static_cast<unsigned>(room))
+    field.push_back({"block tables", by_block_tables, false});
+  const auto times = bench.row<Float>(prefix + work.label(), field, work.size * (4 + sizeof(Float)),
+                                      work.bins, sizeof(Float) == 4 ? 1e-6 : 1e-10);
+  gains.against_atomics.push_back(times[1] / times[0]);
+  gains.against_better.push_back(*std::min_element(times.begin() + 1, times.end() - 1) / times[0]);
+  if (work.size >= 1 << 24) gains.large.push_back(gains.against_better.back());
+}
+
+template <class Float>
+void sums(workbench& bench, const std::string& type) {
+  if (!bench.out.begin("reduce_by_index, " + type + " sums")) return;
+  sum_gains gains;
+  bench.fill<Float>(workbench::values, 1 << 26, random_values{1 / 3.0});
   for (const unsigned bins : {6U, 256U, 1500U, 20'000U, 50'000U, 1U << 20, 1U << 24}) {
     for (const int exponent : {20, 26}) {
-      for (const skew shape : {skew::even, skew::zipf}) {
-        const workload work{std::size_t{1} << exponent, bins, shape};
-        bench.fill<unsigned>(workbench::indices, work.size, work);
-        expect_sums<float, float>(bench, work);
-        const auto by_block_tables = [&] {
-          bench.clear(bench.array<float>(workbench::output), bins);
-          sum_in_block_tables<<<blocks, 1024, bins * sizeof(float), bench.stream>>>(
-              bench.array<uint4>(workbench::indices), bench.array<float4>(workbench::values),
-              work.size / 4, bench.array<float>(workbench::output), bins);
-        };
-        std::vector<entrant> field = {
-            ours<float>(bench, work),
-            {"atomicAdd", [&] { by_atomics<float>(bench, work, workbench::output); }, false}};
-        if (bins * 4 <= static_cast<unsigned>(room))
-          field.push_back({"block tables", by_block_tables, false});
-        const auto times = bench.row<float>(work.label(), field, work.size * 8, bins, 1e-6);
-        against_atomics.push_back(times[1] / times[0]);
-        against_better.push_back(*std::min_element(times.begin() + 1, times.end() - 1) / times[0]);
-        if (exponent >= 24) large.push_back(against_better.back());
+      for (const skew shape : {skew::even, skew::zipf})
+        sums_row<Float>(bench, {std::size_t{1} << exponent, bins, shape}, gains);
+    }
+  }
+  bench.out.summary("against atomicAdd, geometric mean", geometric_mean(gains.against_atomics), 10);
+  bench.out.summary("against the better peer, geometric mean", geometric_mean(gains.against_better),
+                    2.5);
+  bench.out.summary("against the better peer from 2^24, worst row", least(gains.large), 0.5);
+}
+
+/// Their logarithm is normal, with this standard deviation.
+struct log_normal_values {
+  double deviation;
+  __device__ double operator()(std::size_t item) const {
+    return exp(deviation * normcdfinv(random_values{1}(item) + 0x1p-33));
+  }
+};
+
+/// Values that span many exponents take two passes, and those in between may take three.
+void spread_values(workbench& bench) {
+  if (!bench.out.begin("reduce_by_index, log-normal floats")) return;
+  sum_gains gains;
+  constexpr std::size_t size = 50'000'000;
+  for (const int deviation : {1, 2, 5}) {
+    bench.fill<float>(workbench::values, size, log_normal_values{1.0 * deviation});
+    for (const unsigned bins : {700U, 100'000U, 300'000U}) {
+      for (const skew shape : {skew::even, skew::scattered}) {
+        sums_row<float>(bench, {size, bins, shape}, gains,
+                        "deviation " + std::to_string(deviation) + ", ");
       }
     }
   }
-  bench.out.summary("against atomicAdd, geometric mean", geometric_mean(against_atomics), 10);
-  bench.out.summary("against the better peer, geometric mean", geometric_mean(against_better), 2.5);
-  bench.out.summary("against the better peer from 2^24, worst row", least(large), 0.5);
+  bench.out.summary("against the better peer, geometric mean",
+                    geometric_mean(gains.against_better));
+  bench.out.summary("against the better peer, worst row", least(gains.against_better));
 }
 
 template <class T, class Op = std::plus<>>
@@ -145,7 +189,7 @@ void other_type(workbench& bench, const std::string& name, Op op = {}) {
           name + ", " + work.label(),
           {ours<T>(bench, work, op),
            {"atomics", [&] { by_atomics<T, adds>(bench, work, workbench::output); }, false}},
-          size * (4 + sizeof(T)), bins, std::is_integral_v<T> ? 0 : 1e-9);
+          size * (4 + sizeof(T)), bins);
     }
   }
 }
@@ -155,7 +199,6 @@ void other_types(workbench& bench) {
   other_type<unsigned>(bench, "uint32");
   other_type<unsigned long long>(bench, "uint64");
   other_type<int>(bench, "int32 max", cupola::maximum{});
-  other_type<double>(bench, "double");
 }
 
 /// Adds eight halves at a time, in 16 bits: by one instruction from sm_90, and by four before.
@@ -218,7 +261,9 @@ void rows(workbench& bench) {
 }  // namespace
 
 void sums_tables(workbench& bench) {
-  float_sums(bench);
+  sums<float>(bench, "float");
+  sums<double>(bench, "double");
+  spread_values(bench);
   other_types(bench);
   rows(bench);
 }

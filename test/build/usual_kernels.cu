@@ -20,10 +20,11 @@ template void group(cupola::stream_ref, std::uint8_t*, const int*, std::uint8_t*
 template void group(cupola::stream_ref, int*, const int*, float*);
 template void group(cupola::stream_ref, std::int64_t*, const int*, double*);
 
-void the_rest(cupola::stream_ref stream, int* keys, float* values, __half* halves) {
+void the_rest(cupola::stream_ref stream, int* keys, float* values, __half* halves, double* wide) {
   cupola::run_length_encode(stream, keys, keys + 9, keys + 9, keys + 18);
   cupola::histogram(stream, keys, keys + 9, keys + 9, keys + 18);
   cupola::reduce_by_index(stream, keys, keys + 9, values, values + 9, values + 18, 0);
+  cupola::reduce_by_index(stream, keys, keys + 9, wide, wide + 9, wide + 18, 0);
   const auto rows = cupola::rows(halves, 8);
   cupola::segmented_reduce(stream, keys, keys + 9, rows, rows + 9, rows + 9, 0);
   cupola::reduce_by_key(stream, keys, keys + 9, cupola::rows(values, 8), keys + 9,

@@ -16,7 +16,7 @@ namespace grouped_test {
 /// Tables of a few thousand bins are partitioned, larger ones in windows, and every sort is wide.
 inline void make_tiny(card& gpu) {
   gpu.multiprocessors = 40;
-  gpu.shared_bytes = 16 << 10;
+  gpu.shared_bytes = 20 << 10;
   gpu.by_index.most_reads = 1;
   gpu.by_index.spare_reads = 0;
   gpu.by_index.most_narrow_sort = 0;

@@ -5,6 +5,7 @@
 
 // The back ends come first.
 #include "grouped/histogram.hpp"
+#include "grouped/index_floats.cuh"
 #include "grouped/index_memory.cuh"
 #include "grouped/index_methods.cuh"
 #include "grouped/reduce_by_index.hpp"

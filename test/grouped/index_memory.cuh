@@ -134,11 +134,14 @@ TEST_CASE("the scratch size by index covers every plan, never shrinks, and is li
       return cupola::detail::make_histogram<on_sizes>(
           "", in, in, out, out, cupola::detail::no_bins{}, cupola::detail::no_init{});
     });
-    check(bins, [](const int* in) {
-      float* const out = nullptr;
-      return cupola::detail::make_index_reduction<void, on_sizes>(
-          "", in, in, static_cast<const float*>(out), out, out, 0, std::plus<>{});
-    });
+    const auto check_sums = [&](auto* out) {
+      check(bins, [=](const int* in) {
+        return cupola::detail::make_index_reduction<void, on_sizes>("", in, in, out, out, out, 0,
+                                                                    std::plus<>{});
+      });
+    };
+    check_sums(static_cast<float*>(nullptr));
+    check_sums(static_cast<double*>(nullptr));
   }
 }
 

@@ -14,11 +14,9 @@ std::vector<table_case> method_borders() {
   namespace gpu = cupola::detail::gpu;
   const card here = card::current();
   const std::size_t slice =
-      gpu::shared_table<Cell>::bins_in(here.shared_bytes - gpu::static_shared_bytes);
+      gpu::table_t<Cell>::bins_in(here.shared_bytes - gpu::static_shared_bytes);
   const std::size_t size = 300'000;
-  const std::size_t sliced =
-      slice * gpu::divide_up(here.by_index.most_reads + here.by_index.spare_reads / size,
-                             Cell::has_scale ? 2 : 1);
+  const std::size_t sliced = slice * (here.by_index.most_reads + here.by_index.spare_reads / size);
   std::vector<table_case> cases;
   for (const std::size_t more : {0U, 1U}) {
     // Fewer copies, another slice, the partition, and larger buckets or another window.
@@ -35,8 +33,10 @@ TEST_CASE("each method is right on both sides of its borders") {
   on_each_card::prepare();
   for_each_spread<int>(method_borders<cupola::detail::gpu::count_cell>(),
                        check_counts<on_each_card, int, unsigned>);
-  for_each_spread<int>(method_borders<cupola::detail::gpu::float_cell>(),
+  for_each_spread<int>(method_borders<cupola::detail::gpu::float_cell<float>>(),
                        check_scatter<on_each_card, int, float, float>);
+  for_each_spread<int>(method_borders<cupola::detail::gpu::float_cell<double>>(),
+                       check_scatter<on_each_card, int, double, double>);
 }
 
 TEST_CASE("64-bit sums carry, and integers of either sign have minima") {
@@ -53,27 +53,6 @@ TEST_CASE("64-bit sums carry, and integers of either sign have minima") {
     REQUIRE((scatter<on_each_card>(indices, narrow, inits, seed, 9000, cupola::minimum{}) ==
              plain_scatter(indices, narrow, inits, cupola::minimum{})));
   });
-}
-
-TEST_CASE("a float cell holds all the terms that one block gives it") {
-  use_card([](card& gpu) {
-    gpu.multiprocessors = 1;
-    gpu.shared_bytes = 16 << 10;
-    gpu.by_index.spare_reads = 0;
-  });
-  constexpr std::size_t size = (2 << 20) - 1;
-  const std::vector<int> indices(size, 1);
-  for (const std::size_t bins : {2000U, 20'000U}) {
-    // The largest terms of an exponent, and those that lose the most beside a larger one.
-    for (const float term : {0x1.fffffep0F, -0x1.fffffep0F, 0x1.fffp-37F}) {
-      CAPTURE(bins, term);
-      std::vector<float> values(size, term);
-      for (std::size_t i = 0; i < size && term == 0x1.fffp-37F; i += 1 << 19) values[i] = 1;
-      CHECK(
-          are_accurate(scatter<on_each_card>(indices, values, std::vector<float>(bins), 0, 0).table,
-                       indices, values));
-    }
-  }
 }
 
 TEST_CASE("long sums of rows are accurate, and keep infinities and -0") {

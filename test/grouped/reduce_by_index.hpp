@@ -223,19 +223,26 @@ TEMPLATE_LIST_TEST_CASE("infinities, NaN and -0 act in a sum by index as in a pl
       const std::vector<float> inits(bins, init);
       REQUIRE(same_floats(scatter<TestType>(indices, values, noise(bins), seed, init).table,
                           plain_scatter(indices, values, inits, std::plus<>{}).table));
+      const std::vector<double> wide(values.begin(), values.end());
+      const std::vector<double> wide_inits(bins, init);
+      REQUIRE(same_floats(scatter<TestType>(indices, wide, wide_inits, seed, init).table,
+                          plain_scatter(indices, wide, wide_inits, std::plus<>{}).table));
     }
   });
 }
 
-/// Whether each sum is within 1e-5 times the sum of its terms' absolute values.
-inline bool are_accurate(const std::vector<float>& sums, const std::vector<int>& indices,
-                         const std::vector<float>& values, std::size_t width = 1) {
-  const std::vector<double> zeros(sums.size());
-  const auto add_size = [](double sum, double value) { return sum + std::abs(value); };
+/// Whether each sum is within 1e-5 times the sum of its terms' absolute values, or 1e-13 for
+/// doubles.
+template <class Float>
+bool are_accurate(const std::vector<Float>& sums, const std::vector<int>& indices,
+                  const std::vector<Float>& values, std::size_t width = 1) {
+  const std::vector<long double> zeros(sums.size());
+  const auto add_size = [](long double sum, long double value) { return sum + std::abs(value); };
   const auto exact = plain_scatter(indices, values, zeros, std::plus<>{}, width).table;
   const auto sizes = plain_scatter(indices, values, zeros, add_size, width).table;
+  const double tolerance = sizeof(Float) == 4 ? 1e-5 : 1e-13;
   for (std::size_t i = 0; i < sums.size(); ++i) {
-    if (!(std::abs(sums[i] - exact[i]) <= 1e-5 * sizes[i])) return false;
+    if (!(std::abs(sums[i] - exact[i]) <= tolerance * sizes[i])) return false;
   }
   return true;
 }

@@ -112,7 +112,7 @@ void launch(const workspace& memory, role as, Kernel kernel, std::size_t blocks,
             std::size_t shared_bytes = 0, std::size_t threads = Kernel::threads) {
   // In a graph, an early launch needs a programmatic edge, which CUDA before 12.3 cannot capture.
   bool is_early = as == role::follower && !memory.is_captured();
-  if (is_early || shared_bytes > tile_bytes) is_early &= gpu::prepare_kernel<Kernel>();
+  if (as == role::follower || shared_bytes > tile_bytes) is_early &= gpu::prepare_kernel<Kernel>();
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;

@@ -104,22 +104,27 @@ struct share_out_buckets {
 
 /// Adds up a task in each block. It lists as many segments at a time as it has threads, and deals
 /// out their items in aligned groups of eight, so that uneven segments still keep all threads busy.
-template <class Cell, class Column>
+template <class Items, class Column, class Cell = typename Items::cell>
 struct add_up_bucket {
   static constexpr int threads = most_threads;
   static constexpr int resident = 1;
   static constexpr std::size_t list_bytes = 8 * threads;
 
+  Items all;  ///< only to take a sample
+  std::uint64_t size;
   sorted_tiles<Cell> in;
   const bucket_task* tasks;
+  unsigned copies;
   table_output<Cell, Column> output;
 
   CUPOLA_DEVICE void operator()() {
-    const shared_table<Cell> table(gpu::dynamic_shared_memory(), 1U << in.bucket_log2, 1);
+    table_t<Cell> table(gpu::dynamic_shared_memory(), 1U << in.bucket_log2, copies);
+    table.clear();
     gpu::await_previous_kernel();
     const bucket_task task = tasks[blockIdx.x];
     if (task.crew.size == 0) return;
-    table.add_all([&](auto add) { for_each_item(task, add); });
+    table.template add_all<false>([&](auto add) { for_each_item(task, add); },
+                                  [&] { return all.sample(size); });
     __syncthreads();
     output.take(table, task.crew, blockIdx.x);
   }

@@ -25,15 +25,21 @@ CUPOLA_DEVICE To bit_cast(const From& from) {
   return detail::from_words<To>(&from);
 }
 
-/// The distance from a cell's first word to its second. The first words of 32 consecutive cells
-/// then cover all the banks, and so do their second words.
+/// The distance from one word of a cell to the next. The first words of 32 consecutive cells then
+/// cover all the banks, and so do their second words.
 inline constexpr unsigned next_word = warp_size;
 
-/// A 64-bit add in shared memory is a swap loop, which is slow. This takes two native 32-bit adds
-/// instead, so the cell may be read only after a barrier.
-CUPOLA_DEVICE void add_in_halves(unsigned* cell, std::uint64_t amount) {
-  const unsigned before = ::atomicAdd(cell, static_cast<unsigned>(amount));
-  ::atomicAdd(cell + next_word, static_cast<unsigned>((amount + before) >> 32));
+/// Adds to a number of two or three words, and returns what the first held. A 64-bit add in shared
+/// memory is a slow swap loop, so this takes a native add for each word and passes the carries on.
+/// The cell may therefore be read only after a barrier.
+template <unsigned Words>
+CUPOLA_DEVICE unsigned add_in_words(unsigned* cell, std::uint64_t low, unsigned high = 0) {
+  const unsigned first = ::atomicAdd(cell, static_cast<unsigned>(low));
+  const std::uint64_t carried = (low >> 32) + ((low % (std::uint64_t{1} << 32) + first) >> 32);
+  const unsigned second = ::atomicAdd(cell + next_word, static_cast<unsigned>(carried));
+  high += static_cast<unsigned>((carried + second) >> 32);
+  if constexpr (Words == 3) ::atomicAdd(cell + 2 * next_word, high);
+  return first;
 }
 
 /// What the cells that hold one unsigned integer have in common.
@@ -47,7 +53,6 @@ struct integer_cell {
   static constexpr unsigned words = 1;
   static constexpr std::size_t most_terms = std::size_t{1} << 31;
   static constexpr bool counts = false;
-  static constexpr bool has_scale = false;
 
   static CUPOLA_DEVICE part read(const word* cell) { return *cell; }
   static CUPOLA_DEVICE total none() { return 0; }
@@ -76,7 +81,7 @@ struct integer_sum_cell : integer_cell<Bits> {
     if constexpr (words == 1) {
       ::atomicAdd(cell, term);
     } else {
-      gpu::add_in_halves(cell, term);
+      gpu::add_in_words<2>(cell, term);
     }
   }
 

@@ -3,7 +3,6 @@
 // reduce_by_index and histogram: which method each column gets. One whose order does not matter is
 // added up in shared memory, by private tables or after a partition. The others share one sort.
 
-#include <cupola/detail/gpu/index/float_cell.cuh>
 #include <cupola/detail/gpu/index/partition.cuh>
 #include <cupola/detail/gpu/index/private_tables.cuh>
 #include <cupola/detail/gpu/index/sorted.cuh>
@@ -33,8 +32,9 @@ constexpr auto cell_type() {
     return type_is<count_cell>{};
   } else if constexpr (has_numbers && is_plus<op> && wraps<sum>) {
     return type_is<integer_sum_cell<sum>>{};
-  } else if constexpr (has_numbers && is_plus<op> && std::is_same_v<sum, float>) {
-    return type_is<float_cell>{};
+  } else if constexpr (has_numbers && is_plus<op> &&
+                       (std::is_same_v<sum, float> || std::is_same_v<sum, double>)) {
+    return type_is<float_cell<sum>>{};
   } else if constexpr (has_numbers && is_extremum<op> && !hides_empties) {
     return type_is<extremum_cell<sum, is_known_as<op, minimum>>>{};
   } else {

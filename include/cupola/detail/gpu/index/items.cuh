@@ -5,6 +5,7 @@
 #include <cupola/detail/common/index_jobs.hpp>
 #include <cupola/detail/gpu/index/cells.cuh>
 #include <cupola/detail/gpu/staging.cuh>
+#include <cupola/detail/tuning.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -121,6 +122,12 @@ struct items {
   CUPOLA_DEVICE void load([[maybe_unused]] value_vector& to, [[maybe_unused]] unsigned first,
                           [[maybe_unused]] unsigned last) const {
     if constexpr (!Cell::counts) to.template load<Whole>(values, first, last);
+  }
+
+  /// A term for each thread of the block, from all over the first `size` items.
+  CUPOLA_DEVICE typename Cell::term sample(std::uint64_t size) const {
+    if (size == 0) return {};
+    return term_of(gpu::read(values, threadIdx.x * size / most_threads));
   }
 
   static CUPOLA_DEVICE typename Cell::term term_of([[maybe_unused]] const value_type& value) {

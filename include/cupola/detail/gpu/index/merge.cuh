@@ -5,8 +5,8 @@
 // a last kernel joins those in a fixed order.
 
 #include <cupola/detail/gpu/call.cuh>
+#include <cupola/detail/gpu/index/float_table.cuh>
 #include <cupola/detail/gpu/index/items.cuh>
-#include <cupola/detail/gpu/index/shared_table.cuh>
 #include <cupola/detail/gpu/launch.cuh>
 
 #include <algorithm>
@@ -61,7 +61,7 @@ struct table_output {
   }
 
   /// The whole block calls this, after a barrier.
-  CUPOLA_DEVICE void take(const shared_table<Cell>& table, const team& mine, unsigned slot) {
+  CUPOLA_DEVICE void take(const table_t<Cell>& table, const team& mine, unsigned slot) {
     const unsigned size = mine.bins.size;
     if (mine.size == 1)
       return table.for_each_bin(size, [&](unsigned bin, part sum) { write(mine.bins, bin, sum); });

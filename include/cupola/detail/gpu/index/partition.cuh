@@ -20,20 +20,18 @@ template <class Items, class Column>
 class partition_plan {
   using cell = typename Items::cell;
   using sort = sort_tile<Items>;
-  using add_up = add_up_bucket<cell, Column>;
+  using add_up = add_up_bucket<Items, Column>;
+  using table = table_t<cell>;
 
  public:
-  partition_plan(const card& gpu, std::size_t size, std::size_t bins)
-      : gpu_(gpu), size_(size), bins_(bins) {
+  partition_plan(const card& gpu, std::size_t size, std::size_t bins) : size_(size), bins_(bins) {
     while (sort::shared_bytes(threads_) + static_shared_bytes > gpu.shared_bytes) threads_ /= 2;
     tile_size_ = threads_ * sort::items;
     tiles_ = gpu::divide_up(size, tile_size_);
 
     // A bucket for each SM, or more where those would not fit.
-    const std::size_t largest_bucket =
-        (std::min)(shared_table<cell>::bins_in(gpu.shared_bytes - add_up::list_bytes -
-                                               static_shared_bytes),
-                   std::size_t{1} << 16);
+    const std::size_t room = gpu.shared_bytes - add_up::list_bytes - static_shared_bytes;
+    const std::size_t largest_bucket = (std::min)(table::bins_in(room), std::size_t{1} << 16);
     while (bucket_size() * gpu.multiprocessors < bins && 2 * bucket_size() <= largest_bucket)
       ++bucket_log2_;
     buckets_ = (std::min)({gpu::divide_up(bins, bucket_size()), gpu.by_index.most_buckets,
@@ -47,6 +45,7 @@ class partition_plan {
     slot_items_ = std::clamp(size * 9 / (10 * gpu.multiprocessors), paying,
                              (cell::most_terms - tile_size_) / 2);
     slots_ = size / slot_items_ + 1;
+    copies_ = gpu::copies_for<cell>(gpu.by_index, bucket_size(), size / buckets_, room);
 
     starts_ = layout_.take<std::uint16_t>(sorted_tiles<cell>::starts_for(buckets_, tiles_));
     places_ = layout_.take<std::uint16_t>(size + 8);
@@ -59,7 +58,7 @@ class partition_plan {
   /// An upper bound on `bytes()` for any GPU. The starts take up to half a byte for each item, and
   /// the tasks far less.
   static std::size_t most_bytes(std::size_t size, std::size_t bins) {
-    if (bins <= shared_table<cell>::bins_in(48 << 10)) return 0;
+    if (bins <= table::bins_in(48 << 10)) return 0;
     return size * (3 + sort::term_bytes) +
            table_output<cell, Column>::most_parts(size, bins) * sizeof(typename cell::part) +
            bins / 1000 + (128 << 10);
@@ -84,8 +83,8 @@ class partition_plan {
                   share_out_buckets<cell>{tiles, slot_items_, static_cast<unsigned>(slots_), tasks,
                                           kept + window},
                   tiles.buckets);
-      gpu::launch(memory, role::follower, add_up{tiles, tasks, output}, tiles.buckets + slots_,
-                  shared_table<cell>::bytes_for(bucket_size(), 1));
+      gpu::launch(memory, role::follower, add_up{input, size_, tiles, tasks, copies_, output},
+                  tiles.buckets + slots_, table::bytes_for(bucket_size(), copies_));
       gpu::launch(memory, role::follower,
                   merge_tables<cell, Column, slot_teams, CountOut>{
                       output, {tasks}, size_, kept, window + 1, count_out},
@@ -109,7 +108,6 @@ class partition_plan {
             terms_.in(scratch)};
   }
 
-  card gpu_;
   std::size_t size_;
   std::size_t bins_;
   std::size_t threads_ = sort::threads;
@@ -120,6 +118,7 @@ class partition_plan {
   std::size_t windows_;
   std::size_t slot_items_;
   std::size_t slots_;
+  unsigned copies_;
   scratch_layout layout_;
   scratch_layout::array<std::uint16_t> starts_{};
   scratch_layout::array<std::uint16_t> places_{};

@@ -57,11 +57,12 @@ struct fill_private_table {
     const auto count = static_cast<unsigned>((::min)(piece_size, size - first));
 
     if (threadIdx.x == 0) missed_by_block = 0;
-    const shared_table<cell> table(gpu::dynamic_shared_memory(), mine.bins.size, copies);
+    table_t<cell> table(gpu::dynamic_shared_memory(), mine.bins.size, copies);
+    table.clear();
     Items input = all.from(first);
     unsigned missed = 0;
     bool backwards = true;
-    table.add_all([&](auto add) {
+    const auto terms = [&](auto add) {
       backwards = !backwards;  // a second pass starts with what the first has left in the caches
       missed = 0;
       for_each_item(input, count, backwards, [&](const auto& index, auto term) {
@@ -69,7 +70,8 @@ struct fill_private_table {
         add(bin, term);
         if (!cell::counts && bin >= mine.bins.size) ++missed;
       });
-    });
+    };
+    table.template add_all<true>(terms, [&] { return input.sample(count); });
     if (missed != 0) ::atomicAdd(&missed_by_block, missed);
     __syncthreads();
 
@@ -141,7 +143,7 @@ template <class Items, class Column>
 class private_plan {
   using cell = typename Items::cell;
   using kernel = fill_private_table<Items, Column>;
-  using table = shared_table<cell>;
+  using table = table_t<cell>;
   using output_type = table_output<cell, Column>;
 
  public:
@@ -155,8 +157,8 @@ class private_plan {
     // More slices mean more reading, but smaller tables to clear and merge. This balances the two.
     const std::size_t table_work =
         gpu.by_index.table_cost * gpu.multiprocessors * bins * sizeof(typename cell::part);
-    const double balance = std::sqrt(static_cast<double>(table_work) /
-                                     static_cast<double>((size + 1) * passes * Items::bytes));
+    const double balance =
+        std::sqrt(static_cast<double>(table_work) / static_cast<double>((size + 1) * Items::bytes));
     const std::size_t wanted =
         (std::min)({static_cast<std::size_t>(balance), most_slices(gpu, size), gpu.multiprocessors,
                     bins / most_threads});
@@ -173,13 +175,7 @@ class private_plan {
     piece_size_ = gpu::divide_up(size + 1, wave * waves * line) * line;
     pieces_ = (std::max)(gpu::divide_up(size, piece_size_), std::size_t{1});
 
-    // Copies must be cleared and joined too, so a short piece gets few. A table of under 128 bins
-    // takes as long to join as one of 128, since fewer threads share the work.
-    const std::size_t paying =
-        piece_size_ / (gpu.by_index.items_for_copy * (std::max)(slice_size_, std::size_t{128}));
-    while (2 * copies_ <= (std::min)(paying, std::size_t{warp_size}) &&
-           table::bytes_for(slice_size_, 2 * copies_) <= room(gpu))
-      copies_ *= 2;
+    copies_ = gpu::copies_for<cell>(gpu.by_index, slice_size_, piece_size_, room(gpu));
 
     slots_ = layout_.take<typename cell::part>(
         pieces_ > 1 ? slices_ * pieces_ * output_type::padded(slice_size_) : 0);
@@ -217,7 +213,6 @@ class private_plan {
   }
 
  private:
-  static constexpr std::size_t passes = cell::has_scale ? 2 : 1;
   static constexpr std::size_t line = 128;  // items, so that every piece is aligned as the first is
 
   static std::size_t room(const card& gpu) { return gpu.shared_bytes - static_shared_bytes; }
@@ -225,9 +220,7 @@ class private_plan {
     return (std::max)(gpu::divide_up(bins, table::bins_in(room(gpu))), std::size_t{1});
   }
   static std::size_t most_slices(const card& gpu, std::size_t size) {
-    return size == 0
-               ? SIZE_MAX
-               : gpu::divide_up(gpu.by_index.most_reads + gpu.by_index.spare_reads / size, passes);
+    return size == 0 ? SIZE_MAX : gpu.by_index.most_reads + gpu.by_index.spare_reads / size;
   }
 
   card gpu_;
@@ -237,7 +230,7 @@ class private_plan {
   std::size_t slices_;
   std::size_t piece_size_;
   std::size_t pieces_;
-  unsigned copies_ = 1;
+  unsigned copies_;
   scratch_layout layout_;
   scratch_layout::array<typename cell::part> slots_{};
   scratch_layout::array<std::uint64_t> kept_{};

@@ -36,38 +36,38 @@ class shared_table {
     return bytes / (warp_size * cell_bytes) * warp_size - 1;
   }
 
-  /// `memory` is aligned to 16 bytes, and `copies` is a power of two up to 32. The whole block
-  /// calls this, and needs a barrier before it adds.
+  /// `memory` is aligned to 16 bytes, and `copies` is a power of two up to 32. The whole warp calls
+  /// this.
   CUPOLA_DEVICE shared_table(void* memory, unsigned bins, unsigned copies)
       : first_(static_cast<unsigned>(__cvta_generic_to_shared(memory))),
         bins_(bins),
         copies_(copies),
         stride_(gpu::opaque(copies * unsigned{sizeof(word)})),
-        my_copy_(detail::shuffle(whole_warp, copy_at(threadIdx.x), lane_id())) {
-    const auto vectors = static_cast<unsigned>(bytes_for(bins, copies) / 16);
+        my_copy_(detail::shuffle(whole_warp, copy_at(threadIdx.x), lane_id())) {}
+
+  /// The whole block calls this, and needs a barrier before it adds.
+  CUPOLA_DEVICE void clear() const {
+    const auto vectors = static_cast<unsigned>(bytes_for(bins_, copies_) / 16);
     for (unsigned i = threadIdx.x; i < vectors; i += blockDim.x)
-      static_cast<uint4*>(memory)[i] = {};
+      static_cast<uint4*>(__cvta_shared_to_generic(first_))[i] = {};
   }
 
-  /// Adds all the table's terms: `items(visit)` calls `visit(bin, term)` for each of this thread's,
-  /// and may be called twice. A bin outside the table is ignored. The whole block calls this.
-  template <class Items>
-  CUPOLA_DEVICE void add_all(Items items) const {
-    if constexpr (Cell::has_scale) {
-      items([&](unsigned bin, term value) {
-        if (bin < bins_) Cell::raise_scale(cell(bin, my_copy_), value);
-      });
-      __syncthreads();
-    }
-    items([&](unsigned bin, term value) { add(bin, value); });
+  /// Adds all the table's terms: `terms(visit)` has a barrier, and then calls `visit(bin, term)`
+  /// for each of this thread's. The whole block calls this. Only a `float_table` needs the other
+  /// arguments, and may call `terms` more than once.
+  template <bool SameLanes, class Terms, class Sample>
+  CUPOLA_DEVICE void add_all(Terms terms, Sample /*sample*/) const {
+    terms([&](unsigned bin, term value) { add(bin, value); });
   }
 
-  /// For a cell without a scale, any thread may call this at any time.
+  CUPOLA_DEVICE word* my_cell(unsigned bin) const { return cell(bin, my_copy_); }
+
+  /// A bin outside the table is ignored.
   CUPOLA_DEVICE void add(unsigned bin, term value) const {
     if constexpr (Cell::counts) {
-      Cell::add(cell((::min)(bin, bins_), my_copy_), value);
+      Cell::add(my_cell((::min)(bin, bins_)), value);
     } else if (bin < bins_) {
-      Cell::add(cell(bin, my_copy_), value);
+      Cell::add(my_cell(bin), value);
     }
   }
 
@@ -106,8 +106,8 @@ class shared_table {
 
   CUPOLA_DEVICE word* cell(unsigned bin, unsigned copy) const {
     const unsigned offset = bin * stride_;
-    const unsigned second_words = Cell::words == 2 ? offset & ~(next_word * 4 - 1) : 0;
-    return static_cast<word*>(__cvta_shared_to_generic(copy + offset + second_words));
+    const unsigned later_words = (Cell::words - 1) * (offset & ~(next_word * 4 - 1));
+    return static_cast<word*>(__cvta_shared_to_generic(copy + offset + later_words));
   }
 
   unsigned first_;  // the table's address in shared memory
