@@ -59,6 +59,10 @@ inline constexpr int failures = 16;
 /// The first limit in shared memory, and the swaps that a lane tries in each further round there.
 inline constexpr int shared_failures = 27;
 inline constexpr int shared_tries = 4;
+/// A 16-bit float add there merges if this many lanes are left after those swaps.
+inline constexpr int shared_half_failures = 24;
+/// The swaps that a lane tries before it enters the loop, for a tally's min, max or saturating add.
+inline constexpr int tally_tries = 2;
 /// Addresses that are further apart than this, in bytes, are unlikely to stay in L2.
 inline constexpr unsigned cache_reach = 16 << 20;
 /// The cycles of an atomic's round trip to an idle L2, which is taken as the least for any memory.

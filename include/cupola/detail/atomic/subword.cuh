@@ -106,7 +106,7 @@ CUPOLA_DEVICE Bits emulate_subword(Bits* object, Bits operand) {
       swapper<Scope, idle::never, Bits, decltype(update)> mine{at, update,
                                                                ptx::load<Scope>(at.word), 1};
       if (!mine.template keeps_failing<swap_tuning::shared_tries>()) return at.read(mine.seen);
-      if (__popc(__activemask()) < 24)
+      if (__popc(__activemask()) < swap_tuning::shared_half_failures)
         return ptx::modify<op::add, Number, Scope, Fetches>(object, operand);
     }
     return detail::swap_loop<Scope>(object, update);

@@ -36,7 +36,10 @@ CUPOLA_DEVICE void swap_unless_idle(Bits* element, Update update) {
   const place<Bits> at(element);
   swapper<device_atomic<Scope, Bits>::word_scope, idle::after_load, Bits, Update> mine{
       at, update, detail::load_cached(at.word), 1};
-  if (mine.has_work(mine.seen)) detail::swap_from_read(mine, gap_to_neighbour(element));
+  // Few lanes have work, and they seldom meet, so each tries by itself before the warp votes.
+  if (mine.has_work(mine.seen) &&
+      (ptx::is_local(element) || mine.template keeps_failing<swap_tuning::tally_tries>()))
+    detail::swap_from_read(mine, ~0U);
   rejoin(group);
 }
 
