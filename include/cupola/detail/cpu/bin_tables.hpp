@@ -28,20 +28,6 @@ struct table_size {
   std::size_t slices;
 };
 
-/// Scalars count as rows of one element.
-template <class Column>
-row_shape shape_of([[maybe_unused]] const Column& column) {
-  if constexpr (Column::has_rows) {
-    return column.shape;
-  } else {
-    return {1, 1, 1};
-  }
-}
-
-inline std::ptrdiff_t row_start(std::size_t row, std::ptrdiff_t stride) {
-  return static_cast<std::ptrdiff_t>(row) * stride;
-}
-
 /// `extend`, with a short cut for the minimum or maximum of a float that is neither zero nor NaN.
 template <class Column, class Sum, class Next>
 CUPOLA_INLINE void extend_bin(Sum& sum, Column& column, Next&& next) {

@@ -3,6 +3,7 @@
 // How the CPU cuts up its work. The cuts decide how floats are rounded, so they depend only on the
 // size of the input and on its value types: never on the threads, nor on the kind of iterator.
 
+#include <cupola/detail/common/column.hpp>
 #include <cupola/detail/common/tuple.hpp>
 
 #include <algorithm>
@@ -19,6 +20,31 @@ struct range {
 
   std::size_t size() const { return last - first; }
 };
+
+/// Part `i` of `count` nearly equal parts of `[0, size)`.
+inline range part_of(std::size_t size, std::size_t i, std::size_t count) {
+  const auto start = [&](std::size_t at) { return size / count * at + size % count * at / count; };
+  return {start(i), start(i + 1)};
+}
+
+/// Scalars count as rows of one element.
+template <class Column>
+row_shape shape_of([[maybe_unused]] const Column& column) {
+  if constexpr (Column::has_rows) {
+    return column.shape;
+  } else {
+    return {1, 1, 1};
+  }
+}
+
+template <class Column>
+std::size_t width_of(const Column& column) {
+  return static_cast<std::size_t>(cpu::shape_of(column).width);
+}
+
+inline std::ptrdiff_t row_start(std::size_t row, std::ptrdiff_t stride) {
+  return static_cast<std::ptrdiff_t>(row) * stride;
+}
 
 /// The most items in a chunk, so that positions within it fit in 16 bits.
 inline constexpr std::size_t largest_chunk = 60 * 1024;
@@ -48,14 +74,10 @@ class chunking {
 
  private:
   template <class Column>
-  static std::size_t bytes_in([[maybe_unused]] const Column& column) {
+  static std::size_t bytes_in(const Column& column) {
     constexpr std::size_t element =
         (std::max)(sizeof(typename Column::value_type), sizeof(typename Column::sum_type));
-    if constexpr (Column::has_rows) {
-      return element * static_cast<std::size_t>(column.shape.width);
-    } else {
-      return Column::counts ? 0 : element;
-    }
+    return Column::counts ? 0 : element * cpu::width_of(column);
   }
 
   std::size_t fitting(std::size_t bytes, std::size_t least, std::size_t most) const {

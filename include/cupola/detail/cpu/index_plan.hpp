@@ -32,7 +32,7 @@ struct index_plan {
   index_plan(const Groups& groups, const tuple<Column...>& columns, std::size_t threads) {
     detail::for_each(columns, [&](const auto& column) {
       bin_bytes += sizeof(typename private_tables<std::decay_t<decltype(column)>>::cell) *
-                   static_cast<std::size_t>(cpu::shape_of(column).width);
+                   cpu::width_of(column);
     });
     // Each table must get enough items to repay clearing and joining it. That takes more if `seq`
     // has to use the same slices.
@@ -57,12 +57,6 @@ struct index_plan {
   /// pages for them on each call.
   static constexpr std::size_t table_budget = 16 * 1024 * 1024;
 };
-
-/// Part `i` of `count` nearly equal parts of `[0, size)`.
-inline range part_of(std::size_t size, std::size_t i, std::size_t count) {
-  const auto start = [&](std::size_t at) { return size / count * at + size % count * at / count; };
-  return {start(i), start(i + 1)};
-}
 
 /// The bins of one thread. They come in blocks that fill whole cache lines, so that no other thread
 /// writes to those, and a hash deals out the blocks, so that a busy region is spread over all.

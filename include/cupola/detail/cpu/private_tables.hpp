@@ -35,7 +35,7 @@ class private_tables {
       : column_(column),
         slices_(size.slices),
         stride_(slices_ == 1 ? size.bins : (size.bins / padding() + 2) * padding()),
-        cells_(new cell[slices_ * stride_ * width(column)]),
+        cells_(new cell[slices_ * stride_ * cpu::width_of(column)]),
         is_used_(Column::has_rows ? new bool[slices_ * stride_] : nullptr) {}
 
   /// A row is cleared when its first item comes, so the pages of unused rows are never touched.
@@ -52,7 +52,7 @@ class private_tables {
     return [column = column_, cells = address(slice, 0), flags](std::size_t bin,
                                                                 std::size_t item) mutable {
       const row_shape shape = cpu::shape_of(column);
-      cell* const sums = cells + bin * width(column);
+      cell* const sums = cells + bin * cpu::width_of(column);
       if (Column::has_rows && !flags[bin]) {
         flags[bin] = true;
         if constexpr (has_neutral) std::fill_n(sums, shape.width, start(column));
@@ -85,18 +85,14 @@ class private_tables {
   }
 
   cell* address(std::size_t slice, std::size_t bin) const {
-    return cells_.get() + (slice * stride_ + bin) * width(column_);
+    return cells_.get() + (slice * stride_ + bin) * cpu::width_of(column_);
   }
 
   void prefetch(std::size_t slice, std::size_t bin) const { CUPOLA_PREFETCH(address(slice, bin)); }
 
  private:
-  static std::size_t width(const Column& column) {
-    return static_cast<std::size_t>(cpu::shape_of(column).width);
-  }
-
   /// This many bins fill whole cache lines, which keeps the threads of two slices apart.
-  std::size_t padding() const { return width(column_) < 128 ? 128 : 1; }
+  std::size_t padding() const { return cpu::width_of(column_) < 128 ? 128 : 1; }
 
   static cell start([[maybe_unused]] const Column& column) {
     if constexpr (is_extremum<op_type>) {
@@ -131,7 +127,7 @@ class private_tables {
       for (std::size_t slice = 0; slice < slices_; ++slice) {
         if (Column::has_rows && !is_used_[slice * stride_ + bin]) continue;
         cell* const next = address(slice, bin);
-        for (std::size_t i = 0; sums != nullptr && i < width(column); ++i) {
+        for (std::size_t i = 0; sums != nullptr && i < cpu::width_of(column); ++i) {
           if (total* const sum = value_in(next[i])) join(sums[i], column, std::move(*sum));
         }
         if (sums == nullptr) sums = next;

@@ -159,7 +159,7 @@ void narrow_to_strip(Column& column, range elements) {
 template <class Where, class Reducer, class Column, class... Others>
 auto run_by_chunks_or_strips(Reducer whole, const tuple<Column, Others...>& columns) {
   if constexpr (Column::has_rows && sizeof...(Others) == 0 && !writes_to_proxy<Column>) {
-    const auto width = static_cast<std::size_t>(detail::get<0>(columns).shape.width);
+    const std::size_t width = cpu::width_of(detail::get<0>(columns));
     const std::size_t bytes = whole.chunks().input_bytes();
     // A strip should take 1 KiB of a row at a stretch, and repay the cost of handing it out. It is
     // still slower than a chunk of its size, so it must keep twice as many threads busy.
@@ -169,8 +169,7 @@ auto run_by_chunks_or_strips(Reducer whole, const tuple<Column, Others...>& colu
     if (strips != 0 && strips >= 2 * whole.chunks().count()) {
       decltype(whole.finish()) result{};
       driver<Where>::for_each(strips, bytes, [&](std::size_t i) {
-        const auto same =
-            driver<seq_t>::run(whole.strip({width * i / strips, width * (i + 1) / strips}));
+        const auto same = driver<seq_t>::run(whole.strip(cpu::part_of(width, i, strips)));
         if (i == 0) result = same;
       });
       return result;

@@ -46,8 +46,8 @@ class row_sum {
 
   template <class Output>
   void write(Column& column, Output& out, std::size_t group) {
-    const std::size_t width = width_of(column);
-    const std::ptrdiff_t first = static_cast<std::ptrdiff_t>(group) * column.shape.out_stride;
+    const std::size_t width = cpu::width_of(column);
+    const std::ptrdiff_t first = cpu::row_start(group, column.shape.out_stride);
     if (!std::exchange(has_values_, false)) return out.write_empty(column, first, width);
     const auto write = out.writer(column, first);
     cell* const cells = cells_.data();
@@ -83,19 +83,14 @@ class row_sum {
     sum_type sum;
   };
 
-  static std::size_t width_of(const Column& column) {
-    return static_cast<std::size_t>(column.shape.width);
-  }
-
   static auto row_of(const Column& column, std::size_t item) {
-    return detail::advanced(column.values,
-                            static_cast<std::ptrdiff_t>(item) * column.shape.values_stride);
+    return detail::advanced(column.values, cpu::row_start(item, column.shape.values_stride));
   }
 
   /// The CPU's prefetcher loses track of several places in one page, unless they are within a few
   /// lines of each other.
   static bool needs_prefetch(const Column& column) {
-    const std::size_t bytes = width_of(column) * sizeof(typename Column::value_type);
+    const std::size_t bytes = cpu::width_of(column) * sizeof(typename Column::value_type);
     return bytes > 128 && bytes < 4096;
   }
 
@@ -108,7 +103,7 @@ class row_sum {
   CUPOLA_INLINE static void prefetch_after(const Column& column, range items, std::size_t limit) {
     if (!needs_prefetch(column)) return;
     for (std::size_t item = items.first + 8; item < (std::min)(items.last + 8, limit); ++item) {
-      cpu::prefetch(row_of(column, item), {0, width_of(column)});
+      cpu::prefetch(row_of(column, item), {0, cpu::width_of(column)});
     }
   }
 
@@ -118,7 +113,7 @@ class row_sum {
                                         fixed_batch<Rows> rows) {
     const row_shape shape = column.shape;
     const auto row = row_of(column, rows.first);
-    const auto write = out.writer(column, static_cast<std::ptrdiff_t>(group) * shape.out_stride);
+    const auto write = out.writer(column, cpu::row_start(group, shape.out_stride));
     for (std::ptrdiff_t i = 0; i < shape.width; ++i) {
       sum_type sum = cpu::sum_at<sum_type>(row, i);
       extend_down<Rows - 1>(sum, column.op, row, i + shape.values_stride, shape.values_stride);
@@ -139,7 +134,7 @@ class row_sum {
   void start(const Column& column, std::size_t item, std::size_t limit) {
     prefetch_after(column, {item, item + 1}, limit);
     const auto row = row_of(column, item);
-    const std::size_t width = width_of(column);
+    const std::size_t width = cpu::width_of(column);
     // A sum may have no default constructor, so new cells start as copies of the first.
     const std::size_t done = cells_.empty() ? 1 : 0;
     if (cells_.empty()) cells_.assign(width, cell{cpu::sum_at<sum_type>(row, 0)});

@@ -22,7 +22,7 @@ class spilling_table {
   spilling_table(const Column& column, const table_size& size)
       : floats_(column, size),
         shape_(cpu::shape_of(column)),
-        doubles_(new double[size.bins * static_cast<std::size_t>(shape_.width)]),
+        doubles_(new double[size.bins * cpu::width_of(column)]),
         memory_(new state[size.bins * spacing(shape_) + line]),
         states_(memory_.get()) {
     // A cache line of states should belong to one block of the output, and so to one thread.
