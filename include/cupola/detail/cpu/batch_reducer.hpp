@@ -121,8 +121,7 @@ class batch_reducer {
 
  private:
   static constexpr bool has_lanes =
-      is_plain_selection<typename Column::op_type> ||
-      adds_in_lanes<sum_type, typename Column::values_type, typename Column::op_type>;
+      is_plain_selection<typename Column::op_type> || column_adds_in_lanes<Column>;
 
   /// An algorithm whose groups may be empty has a result for them.
   static constexpr bool may_be_empty = Column::has_init || Column::reads_output;

@@ -66,6 +66,11 @@ inline constexpr bool adds_in_lanes =
                         : wraps<Sum> && std::is_unsigned_v<Sum> && std::is_pointer_v<Values> &&
                               std::is_integral_v<value_t<Values>>);
 
+template <class Column>
+inline constexpr bool column_adds_in_lanes =
+    adds_in_lanes<typename Column::sum_type, typename Column::values_type,
+                  typename Column::op_type>;
+
 /// Whether `fold` finds a minimum or a maximum in lanes, where the floats are ordinary.
 template <class Sum, class Values, class Op>
 inline constexpr bool selects_in_lanes =

@@ -22,7 +22,7 @@ inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
 template <class Lane>
-using lane_bits_t = std::conditional_t<sizeof(Lane) == 4, std::uint32_t, std::uint64_t>;
+using lane_bits_t = std::conditional_t<sizeof(Lane) <= 4, std::uint32_t, std::uint64_t>;
 
 template <class T>
 inline constexpr bool is_lane_float = std::is_same_v<T, float> || std::is_same_v<T, double>;

@@ -145,7 +145,7 @@ class run_scanner {
       part.has_head = has_just_begun = true;
     };
     chunk_runs<Job>(job, items)
-        .template visit<scans_in_lanes<column_type>>(
+        .template visit<column_adds_in_lanes<column_type>>(
             add, [] {}, [&](const auto& batch) { scan_batch(job, part.out, batch); }, begin_run);
     return part;
   }

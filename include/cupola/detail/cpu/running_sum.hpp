@@ -17,11 +17,6 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-template <class Column>
-inline constexpr bool scans_in_lanes =
-    adds_in_lanes<typename Column::sum_type, typename Column::values_type,
-                  typename Column::op_type>;
-
 /// Scans the items from some place on, and writes by `write(item, sum)`. It reads each value before
 /// it writes that item's result, so the output may be the values.
 template <class Column, class Write>
@@ -71,8 +66,7 @@ class running_sum {
   }
 
   CUPOLA_INLINE void scan(const marked_batch batch) const {
-    using integer = std::conditional_t<sizeof(sum_type) <= 4, std::uint32_t, std::uint64_t>;
-    using lane = std::conditional_t<is_lane_float<sum_type>, sum_type, integer>;
+    using lane = std::conditional_t<is_lane_float<sum_type>, sum_type, lane_bits_t<sum_type>>;
     lane_scan<lane> in_lanes;
     constexpr std::size_t size = lane_scan<lane>::size;
     const auto scan_some = [&](std::size_t first, auto count) {

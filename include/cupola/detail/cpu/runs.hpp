@@ -183,10 +183,8 @@ class chunk_runs {
   /// Asking for their values here hides the wait behind the comparisons of keys.
   CUPOLA_INLINE void prefetch_values(range items) const {
     detail::for_each(job_.columns, [items](const auto& column) {
-      using of = std::decay_t<decltype(column)>;
-      constexpr bool has_lanes =
-          adds_in_lanes<typename of::sum_type, typename of::values_type, typename of::op_type>;
-      if (!of::has_rows && !has_lanes) cpu::prefetch(column.values, items);
+      using type = std::decay_t<decltype(column)>;
+      if (!type::has_rows && !column_adds_in_lanes<type>) cpu::prefetch(column.values, items);
     });
   }
 

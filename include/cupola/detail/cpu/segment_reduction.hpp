@@ -20,6 +20,7 @@ namespace detail::cpu {
 template <class Job>
 class segment_reducer {
   using columns_type = decltype(Job::columns);
+  using offset_type = value_t<decltype(std::declval<Job>().groups.offsets)>;
 
   template <bool Shared>
   struct aggregate {
@@ -69,7 +70,6 @@ class segment_reducer {
  private:
   /// A negative offset becomes one that is too large.
   std::size_t offset(std::size_t i) const {
-    using offset_type = value_t<decltype(job_.groups.offsets)>;
     return static_cast<std::size_t>(
         static_cast<offset_type>(*detail::advanced(job_.groups.offsets, i)));
   }
@@ -131,9 +131,7 @@ class segment_reducer {
   /// offsets rise from the start of `items` and stay within them.
   template <class Visit>
   bool with_batch(std::size_t first, std::size_t count, range items, Visit visit) const {
-    using bits =
-        integer_t<(std::max)(sizeof(value_t<decltype(job_.groups.offsets)>), std::size_t{4}),
-                  false>;
+    using bits = integer_t<(sizeof(offset_type) < 4 ? 4 : sizeof(offset_type)), false>;
     if (offset(first + count) - items.first > items.size()) return false;
     // These loops only collect flags, and never exit early, so that the compiler vectorizes them.
     std::uint16_t bounds[uneven_batch::capacity + 1];
