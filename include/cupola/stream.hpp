@@ -69,19 +69,15 @@ class stream_ref {
   /// Stream 0 becomes `cudaStreamLegacy` or `cudaStreamPerThread`, whichever it means in the
   /// calling file, so that it means the same in files that were compiled the other way.
   template <bool PerThread = detail::per_thread_default>
-  stream_ref(cudaStream_t handle) noexcept
-      : handle_(handle != nullptr ? handle
-                : PerThread       ? cudaStreamPerThread
-                                  : cudaStreamLegacy) {}
+  stream_ref(cudaStream_t handle) noexcept : handle_(or_default(handle, PerThread)) {}
 
   /// Borrows anything whose `get()` or `value()` is a stream, or that converts to one: a `stream`,
   /// `cuda::stream_ref`, RMM's, PyTorch's.
   template <class Other, bool PerThread = detail::per_thread_default,
             class = std::enable_if_t<!std::is_same_v<std::decay_t<Other>, stream_ref>>,
             class = decltype(detail::handle_in(std::declval<Other&>(), 0))>
-  CUPOLA_HIDDEN stream_ref(Other&& other) : handle_(detail::handle_in(other, 0)) {
-    if (handle_ == nullptr) handle_ = PerThread ? cudaStreamPerThread : cudaStreamLegacy;
-  }
+  CUPOLA_HIDDEN stream_ref(Other&& other)
+      : handle_(or_default(detail::handle_in(other, 0), PerThread)) {}
 
   [[nodiscard]] cudaStream_t get() const noexcept { return handle_; }
   operator cudaStream_t() const noexcept { return handle_; }
@@ -149,6 +145,10 @@ class stream_ref {
   }
 
  private:
+  static cudaStream_t or_default(cudaStream_t handle, bool per_thread) noexcept {
+    return handle != nullptr ? handle : per_thread ? cudaStreamPerThread : cudaStreamLegacy;
+  }
+
   CUPOLA_HIDDEN detail::context_guard enter() const {
     return detail::context_guard(detail::context_of(handle_));
   }

@@ -42,16 +42,14 @@ class ordinal_iterator {
   constexpr pointer operator->() const noexcept { return {**this}; }
   constexpr T operator[](difference_type n) const noexcept { return *(*this + n); }
 
-  constexpr self& operator+=(difference_type n) noexcept { return *this = *this + n; }
+  constexpr self& operator+=(difference_type n) noexcept { return at_ += n, *this; }
   constexpr self& operator-=(difference_type n) noexcept { return *this += -n; }
   constexpr self& operator++() noexcept { return *this += 1; }
   constexpr self& operator--() noexcept { return *this -= 1; }
   constexpr self operator++(int) noexcept { return self(at_++, skipped_); }
   constexpr self operator--(int) noexcept { return self(at_--, skipped_); }
 
-  friend constexpr self operator+(self a, difference_type n) noexcept {
-    return self(a.at_ + n, a.skipped_);
-  }
+  friend constexpr self operator+(self a, difference_type n) noexcept { return a += n; }
   friend constexpr self operator+(difference_type n, self a) noexcept { return a + n; }
   friend constexpr self operator-(self a, difference_type n) noexcept { return a + -n; }
   friend constexpr difference_type operator-(self a, self b) noexcept { return a.at_ - b.at_; }
