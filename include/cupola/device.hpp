@@ -173,12 +173,12 @@ class device_range {
   }
 
  private:
-  struct census {
+  struct count_or_error {
     int devices;
     cudaError_t status;
   };
 
-  CUPOLA_HIDDEN static census count() {
+  CUPOLA_HIDDEN static count_or_error count() {
     int found = 0;
     const cudaError_t status = cudaGetDeviceCount(&found);
     if (status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary ||

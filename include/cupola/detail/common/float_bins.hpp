@@ -18,7 +18,7 @@ namespace detail {
 
 /// The number `whole * 2^exponent`, which holds a multiple of a double without rounding.
 struct dyadic {
-  int128 whole;
+  int128 mantissa;
   int exponent;
 
   CUPOLA_HOST_DEVICE static dyadic product(double x, std::int64_t times) {
@@ -30,7 +30,7 @@ struct dyadic {
   /// The sum, rounded down to the coarser of the two exponents.
   CUPOLA_HOST_DEVICE dyadic plus(const dyadic& coarser) const {
     const int gap = coarser.exponent - exponent;
-    return {(whole >> (gap < 127 ? gap : 127)) + coarser.whole, coarser.exponent};
+    return {(mantissa >> (gap < 127 ? gap : 127)) + coarser.mantissa, coarser.exponent};
   }
 
   CUPOLA_HOST_DEVICE void sort_with(dyadic& next) {
@@ -46,10 +46,10 @@ struct exact_borders {
   double low;
   double high;
   std::uint32_t bins;
-  bool are_round;  ///< whether a double holds every border times `bins`
+  bool fit_doubles;  ///< whether a double holds every border times `bins`
 
-  CUPOLA_HOST_DEVICE bool is_reached(std::uint32_t border, double x) const {
-    if (are_round) return ::fma(x, double(bins), -(low * (bins - border) + high * border)) >= 0;
+  CUPOLA_HOST_DEVICE bool is_at_or_above(std::uint32_t border, double x) const {
+    if (fit_doubles) return ::fma(x, double(bins), -(low * (bins - border) + high * border)) >= 0;
     dyadic a = dyadic::product(x, bins);
     dyadic b = dyadic::product(-low, bins - border);
     dyadic c = dyadic::product(-high, border);
@@ -57,7 +57,7 @@ struct exact_borders {
     a.sort_with(b);
     b.sort_with(c);
     a.sort_with(b);
-    return a.plus(b).plus(c).whole >= 0;
+    return a.plus(b).plus(c).mantissa >= 0;
   }
 
   /// The bin of `x`, which is known to be from `least` to `most`.
@@ -67,7 +67,7 @@ struct exact_borders {
     if (most >= borders.bins) most = borders.bins - 1;
     while (least < most) {
       const std::uint32_t middle = most - (most - least) / 2;
-      if (borders.is_reached(middle, x)) {
+      if (borders.is_at_or_above(middle, x)) {
         least = middle;
       } else {
         most = middle - 1;
@@ -88,7 +88,7 @@ class float_bins {
     if (bins == 0) return;
     first_ = rounded_up(borders_.low);
     beyond_ = rounded_up(borders_.high);
-    borders_.are_round = are_round();
+    borders_.fit_doubles = fit_doubles();
     const double width = borders_.high - borders_.low;
     const double scale = bins / width;
     if (width < largest_float / 4 && scale < largest_float / 4 && scale > 4 * (limits::min)()) {
@@ -139,7 +139,7 @@ class float_bins {
     return nearest < x ? std::nextafter(nearest, limits::infinity()) : nearest;
   }
 
-  bool are_round() const {
+  bool fit_doubles() const {
     const double most = (std::max)(-borders_.low, borders_.high) * borders_.bins;
     if (!(most > 0x1p-900 && most < 0x1p900)) return false;
     const double unit = std::ldexp(1.0, std::ilogb(most) - 52);

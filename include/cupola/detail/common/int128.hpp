@@ -54,10 +54,10 @@ class two_words {
     return {a.low_ * b.low_, high_product(a.low_, b.low_) + a.low_ * b.high_ + a.high_ * b.low_};
   }
 
-  friend two_words operator/(two_words a, two_words b) { return take_multiples(a, b); }
+  friend two_words operator/(two_words a, two_words b) { return divide(a, b); }
 
   friend two_words operator%(two_words a, two_words b) {
-    take_multiples(a, b);
+    divide(a, b);
     return a;
   }
 
@@ -105,13 +105,13 @@ class two_words {
   }
 
   /// Returns the quotient, and leaves the remainder in `number`.
-  static two_words take_multiples(two_words& number, two_words divisor) {
+  static two_words divide(two_words& number, two_words divisor) {
     static_assert(!Signed);
     two_words quotient = 0;
-    for (int place = 127; place >= 0; --place) {
-      if ((number >> place) < divisor) continue;
-      number = number - (divisor << place);
-      quotient = quotient | two_words{1} << place;
+    for (int bit = 127; bit >= 0; --bit) {
+      if ((number >> bit) < divisor) continue;
+      number = number - (divisor << bit);
+      quotient = quotient | two_words{1} << bit;
     }
     return quotient;
   }

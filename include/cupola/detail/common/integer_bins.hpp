@@ -27,20 +27,20 @@ class integer_bins {
   template <class Low, class High>
   integer_bins(const char* algorithm, const Low& low, const High& high, std::uint32_t bins) {
     // The bounds are counted in units of 2^-places, in which both are whole.
-    const int places = (std::max)(binary_places(low), binary_places(high));
-    const int128 from = in_units(algorithm, low, places);
-    const int128 to = in_units(algorithm, high, places);
+    const int fraction_bits = (std::max)(fraction_bits_of(low), fraction_bits_of(high));
+    const int128 from = in_units(algorithm, low, fraction_bits);
+    const int128 to = in_units(algorithm, high, fraction_bits);
     if (from >= to) detail::refuse(algorithm, "even_bins needs low < high");
 
     using limits = std::numeric_limits<Integer>;
-    const auto first = (std::max<int128>)(((from - 1) >> places) + 1, (limits::min)());
-    const auto last = (std::min<int128>)((to - 1) >> places, (limits::max)());
+    const auto first = (std::max<int128>)(((from - 1) >> fraction_bits) + 1, (limits::min)());
+    const auto last = (std::min<int128>)((to - 1) >> fraction_bits, (limits::max)());
     if (first > last || bins == 0) return;
     first_ = static_cast<distance>(first);
     farthest_ = static_cast<distance>(last - first);
     width_ = static_cast<wide>(to - from);
-    step_ = wide{bins} << places;
-    start_ = ((static_cast<wide>(first) << places) - static_cast<wide>(from)) * bins;
+    step_ = wide{bins} << fraction_bits;
+    start_ = ((static_cast<wide>(first) << fraction_bits) - static_cast<wide>(from)) * bins;
     scale_ = in_fixed_point(step_);
     offset_ = in_fixed_point(start_);
     // The fixed-point product is too large by less than (d + 1) * 2^-64, and an exact quotient is
@@ -64,25 +64,26 @@ class integer_bins {
   static constexpr int most_bits = 95;
 
   template <class Bound>
-  static int binary_places([[maybe_unused]] const Bound& bound) {
-    int places = 0;
+  static int fraction_bits_of([[maybe_unused]] const Bound& bound) {
+    int fraction_bits = 0;
     if constexpr (is_floating<Bound>) {
       const auto x = detail::convert<wide_float_t<Bound, double>>(bound);
-      while (places < most_bits && std::fmod(std::ldexp(x, places), 1) != 0) ++places;
+      while (fraction_bits < most_bits && std::fmod(std::ldexp(x, fraction_bits), 1) != 0)
+        ++fraction_bits;
     }
-    return places;
+    return fraction_bits;
   }
 
   template <class Bound>
-  static int128 in_units(const char* algorithm, const Bound& bound, int places) {
-    const auto x = std::ldexp(detail::convert<wide_float_t<Bound, double>>(bound), places);
+  static int128 in_units(const char* algorithm, const Bound& bound, int fraction_bits) {
+    const auto x = std::ldexp(detail::convert<wide_float_t<Bound, double>>(bound), fraction_bits);
     if (!(std::abs(x) < std::ldexp(1.0, most_bits)) || x != std::floor(x)) {
       detail::refuse(algorithm, "even_bins for integers needs finite bounds within 95 bits");
     }
     if constexpr (is_floating<Bound>) {
       return static_cast<int128>(x);
     } else {
-      return static_cast<int128>(bound) * (int128{1} << places);
+      return static_cast<int128>(bound) * (int128{1} << fraction_bits);
     }
   }
 

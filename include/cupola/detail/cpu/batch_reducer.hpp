@@ -129,9 +129,9 @@ class batch_reducer {
   CUPOLA_INLINE void write_all(const uneven_batch& batch, sum_type* sums) const {
     const auto write = out_.writer(column_, first_group_);
     if (may_be_empty && batch.has_empty) {
-      group_numbers rooms[2];
-      group_list empty(rooms[0]);
-      group_list others(rooms[1]);
+      group_numbers storage[2];
+      group_list empty(storage[0]);
+      group_list others(storage[1]);
       for (std::size_t i = 0; i < batch.count; ++i) {
         const bool is_empty = batch[i] == batch[i + 1];
         empty.add_if(is_empty, i);

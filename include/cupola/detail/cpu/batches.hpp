@@ -104,10 +104,10 @@ using group_numbers = std::uint16_t[uneven_batch::capacity];
 /// Some of a batch's groups, picked without a branch.
 class group_list {
  public:
-  explicit group_list(group_numbers& room) : room_(room) {}
+  explicit group_list(group_numbers& storage) : numbers_(storage) {}
 
   void add_if(bool is_wanted, std::size_t group) {
-    room_[size_] = static_cast<std::uint16_t>(group);
+    numbers_[size_] = static_cast<std::uint16_t>(group);
     size_ += is_wanted ? 1 : 0;
   }
 
@@ -119,11 +119,11 @@ class group_list {
   }
 
   std::size_t size() const { return size_; }
-  const std::uint16_t* begin() const { return room_; }
-  const std::uint16_t* end() const { return room_ + size_; }
+  const std::uint16_t* begin() const { return numbers_; }
+  const std::uint16_t* end() const { return numbers_ + size_; }
 
  private:
-  std::uint16_t* room_;
+  std::uint16_t* numbers_;
   std::size_t size_ = 0;
 };
 
@@ -141,17 +141,17 @@ CUPOLA_INLINE void by_pieces(const uneven_batch batch, Start start, Step step, R
   const auto next_item = [&](std::size_t group, std::size_t size) {
     return batch[group] + 1 + after_first(group) % size;
   };
-  group_numbers rooms[2];
-  group_list due(rooms[0]);     // the groups that have the next kind of piece
-  group_list longer(rooms[1]);  // and those that have larger pieces
-  const auto sort = [&](std::size_t group, std::size_t size) {
+  group_numbers storage[2];
+  group_list due(storage[0]);     // the groups that have the next kind of piece
+  group_list longer(storage[1]);  // and those that have larger pieces
+  const auto classify = [&](std::size_t group, std::size_t size) {
     const std::size_t length = after_first(group);
     due.add_if((length & size) != 0, group);
     longer.add_if(length >= 2 * size, group);
   };
   const auto start_group = [&](std::size_t group) {
     const std::size_t item = batch[group];
-    sort(group, 1);
+    classify(group, 1);
     start(group, item);
   };
   if (batch.has_empty) {
@@ -165,9 +165,9 @@ CUPOLA_INLINE void by_pieces(const uneven_batch batch, Start start, Step step, R
     for (const std::size_t group : due.restart()) step(group, next_item(group, size), size);
   };
   step_all_due(constant<1>{});
-  for (const std::size_t group : longer.restart()) sort(group, 2);
+  for (const std::size_t group : longer.restart()) classify(group, 2);
   step_all_due(constant<2>{});
-  for (const std::size_t group : longer.restart()) sort(group, 4);
+  for (const std::size_t group : longer.restart()) classify(group, 4);
   step_all_due(constant<4>{});
 
   std::size_t done = 0;

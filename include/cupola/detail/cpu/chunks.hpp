@@ -51,10 +51,10 @@ inline constexpr std::size_t largest_chunk = 60 * 1024;
 
 class chunking {
  public:
-  /// `group_bytes` is what an item takes outside the columns, such as its key.
+  /// `key_bytes` is what an item takes outside the columns.
   template <class Columns>
-  chunking(std::size_t items, std::size_t group_bytes, const Columns& columns)
-      : items_(items), item_bytes_(group_bytes) {
+  chunking(std::size_t items, std::size_t key_bytes, const Columns& columns)
+      : items_(items), item_bytes_(key_bytes) {
     detail::for_each(columns, [&](const auto& column) { item_bytes_ += bytes_in(column); });
     // A chunk should repay the cost of handing it out, and stay in the second-level cache. Between
     // those limits there are enough chunks for a large CPU.

@@ -111,9 +111,9 @@ CUPOLA_INLINE Sum fold(Values item, std::size_t size, [[maybe_unused]] std::size
     return cpu::select_floats<Width>(item, size, plain_form<Op>{});
   } else if constexpr (std::is_floating_point_v<Sum>) {
     // A float operation takes several cycles, so regroup a long stretch to have several under way.
-    const std::size_t odd = size < 32 ? size : (size - 1) % 4 + 1;
-    Sum sum = cpu::fold_in_order<Sum>(item, odd, op);
-    for (std::size_t at = odd; at < size; at += 4) {
+    const std::size_t leading = size < 32 ? size : (size - 1) % 4 + 1;
+    Sum sum = cpu::fold_in_order<Sum>(item, leading, op);
+    for (std::size_t at = leading; at < size; at += 4) {
       cpu::extend(sum, op, cpu::fold_in_order<Sum>(detail::advanced(item, at), 4, op));
     }
     return sum;

@@ -40,10 +40,10 @@ class index_reducer {
   std::size_t run() const {
     std::vector<std::size_t> left_out(plan_.slices * plan_.shares);
     const std::size_t table_bytes = plan_.slices * groups_.bins * plan_.bin_bytes;
-    const std::size_t pieces = (std::min)(table_bytes / (128 * 1024) + 1, groups_.bins);
+    const std::size_t parts = (std::min)(table_bytes / (128 * 1024) + 1, groups_.bins);
 
-    Driver::for_each(pieces, table_bytes, [&](std::size_t piece) {
-      const range bins = cpu::part_of(groups_.bins, piece, pieces);
+    Driver::for_each(parts, table_bytes, [&](std::size_t part) {
+      const range bins = cpu::part_of(groups_.bins, part, parts);
       for (std::size_t slice = 0; slice < plan_.slices; ++slice) {
         detail::for_each(tables_, [&](const auto& table) { table.clear(slice, bins); });
       }
@@ -52,9 +52,9 @@ class index_reducer {
       left_out[task] =
           add(task / plan_.shares, task % plan_.shares, std::index_sequence_for<Column...>{});
     });
-    const std::size_t writers = (writes_to_proxy<Column> || ...) ? 1 : pieces;
-    Driver::for_each(writers, table_bytes, [&](std::size_t piece) {
-      const range bins = cpu::part_of(groups_.bins, piece, writers);
+    const std::size_t writers = (writes_to_proxy<Column> || ...) ? 1 : parts;
+    Driver::for_each(writers, table_bytes, [&](std::size_t part) {
+      const range bins = cpu::part_of(groups_.bins, part, writers);
       detail::for_each(tables_, [&](const auto& table) { table.write(bins); });
     });
 
@@ -86,16 +86,16 @@ class index_reducer {
     };
 
     const bool misses_cache = groups.bins * plan_.bin_bytes > index_plan::table_budget;
-    const auto add_items = [&](range places, auto item_at) {
+    const auto add_items = [&](range steps, auto item_at) {
       constexpr std::size_t ahead = 32;
-      std::size_t i = places.first;
-      for (; misses_cache && i + ahead < places.last; ++i) {
-        const std::size_t soon = bin_of(groups, item_at(i + ahead));
-        if (soon < groups.bins) (detail::get<Index>(tables_).prefetch(slice, soon), ...);
+      std::size_t i = steps.first;
+      for (; misses_cache && i + ahead < steps.last; ++i) {
+        const std::size_t later_bin = bin_of(groups, item_at(i + ahead));
+        if (later_bin < groups.bins) (detail::get<Index>(tables_).prefetch(slice, later_bin), ...);
         add_item(item_at(i));
       }
       CUPOLA_UNROLL(4)
-      for (; i < places.last; ++i) add_item(item_at(i));
+      for (; i < steps.last; ++i) add_item(item_at(i));
     };
 
     const range items = cpu::part_of(groups.size, slice, plan_.slices);
@@ -107,10 +107,10 @@ class index_reducer {
     // A branch on whether an item is this thread's would be mispredicted, so they are listed first.
     const auto& table = detail::get<0>(tables_);
     const bin_share mine(share, plan_.shares, table.address(slice, 0), table.address(slice, 1));
-    constexpr std::size_t batch = 4096;
-    std::uint16_t listed[batch];
-    for (std::size_t first = items.first; first < items.last; first += batch) {
-      const std::size_t size = (std::min)(batch, items.last - first);
+    constexpr std::size_t list_size = 4096;
+    std::uint16_t listed[list_size];
+    for (std::size_t first = items.first; first < items.last; first += list_size) {
+      const std::size_t size = (std::min)(list_size, items.last - first);
       std::size_t count = 0;
       CUPOLA_UNROLL(4)
       for (std::size_t i = 0; i < size; ++i) {

@@ -112,14 +112,14 @@ CUPOLA_INLINE Float join_rest(vector_t<Float> sums, Values item, std::size_t siz
 
 template <class Sum, std::size_t Width, class Value>
 CUPOLA_INLINE Sum add_integers(const Value* values, std::size_t size) {
-  const std::size_t odd = (size - 1) % Width + 1;
-  const Sum* const mask = cpu::mask_of<Sum, Width>(odd);
+  const std::size_t leading = (size - 1) % Width + 1;
+  const Sum* const mask = cpu::mask_of<Sum, Width>(leading);
   Sum sum = 0;
   CUPOLA_UNROLL(8)
   for (std::size_t i = 0; i < Width; ++i) {
     sum = static_cast<Sum>(sum + (static_cast<Sum>(values[i]) & mask[i]));
   }
-  for (std::size_t at = odd; at < size; at += Width) {
+  for (std::size_t at = leading; at < size; at += Width) {
     CUPOLA_UNROLL(8)
     for (std::size_t i = 0; i < Width; ++i) {
       sum = static_cast<Sum>(sum + static_cast<Sum>(values[at + i]));
@@ -132,24 +132,24 @@ CUPOLA_INLINE Sum add_integers(const Value* values, std::size_t size) {
 template <class Float, std::size_t Width, bool ReadsAhead, class Values>
 CUPOLA_INLINE Float add_floats(Values item, std::size_t size) {
   constexpr std::plus<> op;
-  const std::size_t odd = (size - 1) % Width + 1;
+  const std::size_t leading = (size - 1) % Width + 1;
   vector_t<Float> sums;
   if constexpr (ReadsAhead) {
-    const auto* const mask = cpu::mask_of<lane_bits_t<Float>, Width>(odd);
-    Values ahead = std::exchange(item, item + odd);
+    const auto* const mask = cpu::mask_of<lane_bits_t<Float>, Width>(leading);
+    Values ahead = std::exchange(item, item + leading);
     const auto masked = [&](std::size_t i) {
       return cpu::choose(mask + i, cpu::take_vector<Float>(ahead), vector_t<Float>{});
     };
     sums = cpu::join_vectors<Float, Width>(masked, op);
   } else {
     Float padded[Width] = {};
-    for (std::size_t i = 0; i < odd; ++i, ++item) {
+    for (std::size_t i = 0; i < leading; ++i, ++item) {
       padded[i] = detail::convert<Float>(static_cast<value_t<Values>>(*item));
     }
     sums = cpu::join_vectors<Float, Width>(
         [&](std::size_t i) { return cpu::load_bits<vector_t<Float>>(padded + i); }, op);
   }
-  return cpu::join_rest<Float, Width>(sums, item, size - odd, op);
+  return cpu::join_rest<Float, Width>(sums, item, size - leading, op);
 }
 
 /// The minimum or the maximum of ordinary floats. Meeting an item twice changes neither, so a
@@ -158,23 +158,24 @@ template <std::size_t Width, class Float, class Op>
 CUPOLA_INLINE Float select_floats(const Float* values, std::size_t size, Op op) {
   constexpr std::size_t count = Width / lanes<Float>;
   // Compilers would turn the arithmetic into branches, so the places come from a table.
-  static constexpr auto places = [] {
+  static constexpr auto starts = [] {
     std::array<std::array<std::uint8_t, count>, Width + 1> all{};
-    for (std::size_t odd = lanes<Float>; odd <= Width; ++odd) {
+    for (std::size_t leading = lanes<Float>; leading <= Width; ++leading) {
       for (std::size_t i = 0; i < count; ++i) {
-        all[odd][i] = static_cast<std::uint8_t>((std::min)(i * lanes<Float>, odd - lanes<Float>));
+        all[leading][i] =
+            static_cast<std::uint8_t>((std::min)(i * lanes<Float>, leading - lanes<Float>));
       }
     }
     return all;
   }();
-  const std::size_t odd = (size - 1) % Width + 1;
+  const std::size_t leading = (size - 1) % Width + 1;
   const auto vector_at = [&](std::size_t i) {
-    return cpu::load_bits<vector_t<Float>>(values + places[odd][i / lanes<Float>]);
+    return cpu::load_bits<vector_t<Float>>(values + starts[leading][i / lanes<Float>]);
   };
   const auto best =
-      cpu::choose(cpu::mask_of<lane_bits_t<Float>, Width>(odd),
+      cpu::choose(cpu::mask_of<lane_bits_t<Float>, Width>(leading),
                   cpu::join_vectors<Float, Width>(vector_at, op), cpu::broadcast(*values));
-  return cpu::join_rest<Float, Width>(best, values + odd, size - odd, op);
+  return cpu::join_rest<Float, Width>(best, values + leading, size - leading, op);
 }
 
 /// Whether the floats are surely free of NaN and -0, which are what plain comparisons get wrong.
@@ -184,21 +185,22 @@ bool are_ordinary(const Float* values, std::size_t size) {
   using words = vector_t<std::uint32_t>;
   // A NaN spreads to a sum. The word with the sign tells -0 from all but a few denormals.
   vector sum = {};
-  words lone_signs = {};
-  const auto signs_of = [](vector next) {
+  words minus_zeros = {};
+  const auto find_minus_zero = [](vector next) {
     return cpu::same_bits<words>(cpu::same_bits<words>(next) == 0x80000000);
   };
   const auto take = [&] { return cpu::take_vector<Float>(values); };
   for (; size >= 4 * lanes<Float>; size -= 4 * lanes<Float>) {
     const vector next[] = {take(), take(), take(), take()};
     sum += (next[0] + next[1]) + (next[2] + next[3]);
-    lone_signs |= (signs_of(next[0]) | signs_of(next[1])) | (signs_of(next[2]) | signs_of(next[3]));
+    minus_zeros |= (find_minus_zero(next[0]) | find_minus_zero(next[1])) |
+                   (find_minus_zero(next[2]) | find_minus_zero(next[3]));
   }
   for (std::size_t i = 0; i < size; ++i) {
     sum += values[i];
-    lone_signs |= signs_of(cpu::broadcast(values[i]));
+    minus_zeros |= find_minus_zero(cpu::broadcast(values[i]));
   }
-  const auto signs = cpu::same_bits<vector>(lone_signs);
+  const auto signs = cpu::same_bits<vector>(minus_zeros);
   bool is_suspect = false;
   for (std::size_t i = 0; i < lanes<Float>; ++i)
     is_suspect |= std::isnan(sum[i]) || std::signbit(signs[i]);

@@ -17,20 +17,21 @@ namespace detail::cpu {
 class look_back {
  public:
   /// A chunk's count plus one, or 0 until that is known.
-  using slot = std::atomic<std::uint32_t>;
+  using published = std::atomic<std::uint32_t>;
 
-  look_back(slot* slots, std::size_t first_chunk)
-      : slots_(slots), first_chunk_(first_chunk), next_(first_chunk) {}
+  look_back(published* counts, std::size_t first_chunk)
+      : counts_(counts), first_chunk_(first_chunk), next_(first_chunk) {}
 
   /// Publishes the `count` of a chunk, and returns the total of its predecessors in the round.
   ///
-  /// A predecessor that stays silent for `patience` polls may have lost its core. Instead of
+  /// A predecessor that stays silent for `most_polls` polls may have lost its core. Instead of
   /// waiting for it, this thread works out the same number by `count_of(predecessor)`.
   template <class CountOf>
-  std::size_t prefix(std::size_t chunk, std::size_t count, std::size_t patience, CountOf count_of) {
+  std::size_t prefix(std::size_t chunk, std::size_t count, std::size_t most_polls,
+                     CountOf count_of) {
     publish(chunk, count);
     for (; next_ < chunk; ++next_) {
-      for (std::size_t polls = 0; polls < patience && read(next_) == 0;) ++polls;
+      for (std::size_t polls = 0; polls < most_polls && read(next_) == 0;) ++polls;
       if (read(next_) == 0) publish(next_, count_of(next_));
       total_ += read(next_) - 1;
     }
@@ -40,15 +41,15 @@ class look_back {
  private:
   // No other data is published with a count, so relaxed order is enough.
   void publish(std::size_t chunk, std::size_t count) {
-    slots_[chunk - first_chunk_].store(static_cast<std::uint32_t>(count + 1),
-                                       std::memory_order_relaxed);
+    counts_[chunk - first_chunk_].store(static_cast<std::uint32_t>(count + 1),
+                                        std::memory_order_relaxed);
   }
 
   std::uint32_t read(std::size_t chunk) const {
-    return slots_[chunk - first_chunk_].load(std::memory_order_relaxed);
+    return counts_[chunk - first_chunk_].load(std::memory_order_relaxed);
   }
 
-  slot* slots_;
+  published* counts_;
   std::size_t first_chunk_;
   std::size_t next_;  // the first chunk that is not in the total
   std::size_t total_ = 0;

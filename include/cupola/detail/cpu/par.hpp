@@ -83,7 +83,7 @@ inline std::size_t thread_count() {
 /// Has the arena's threads call `work`, which takes from `queue` until that is empty. So one call
 /// is enough, and the work gets done even if the user's code cancels the others.
 template <class Work>
-void share(tickets& queue, Work work) {
+void run_on_threads(tickets& queue, Work work) {
   // The context is isolated from the cancellation of the caller's other work, and carries the
   // caller's rounding mode.
   tbb::task_group_context context(tbb::task_group_context::isolated,
@@ -121,7 +121,7 @@ struct driver<par_t> {
     const bool is_large = count > 1 && bytes >= large_bytes;
     tickets rest({is_large ? 0 : cpu::run_while_cheap(count, task), count});
     if (rest.left() == 0) return;
-    cpu::share(rest, [&] {
+    cpu::run_on_threads(rest, [&] {
       while (const auto i = rest.take()) task(*i);
     });
   }
@@ -138,20 +138,20 @@ struct driver<par_t> {
   static std::size_t run_round(Algorithm& algorithm, std::size_t first) {
     using aggregate = std::optional<decltype(algorithm.run_early(0, std::declval<look_back&>()))>;
     const std::size_t threads = cpu::thread_count();
-    const std::size_t room = (std::min)(algorithm.chunks().count() - first,
-                                        (std::max)(budget / sizeof(aggregate), threads));
-    std::vector<aggregate> aggregates(room);
-    std::vector<look_back::slot> counts(room);
-    std::atomic<std::size_t> held{0};
-    tickets queue({first, first + room});
-    cpu::share(queue, [&] {
+    const std::size_t most_chunks = (std::min)(algorithm.chunks().count() - first,
+                                               (std::max)(budget / sizeof(aggregate), threads));
+    std::vector<aggregate> aggregates(most_chunks);
+    std::vector<look_back::published> counts(most_chunks);
+    std::atomic<std::size_t> held_bytes{0};
+    tickets queue({first, first + most_chunks});
+    cpu::run_on_threads(queue, [&] {
       look_back predecessors(counts.data(), first);
       while (const auto chunk = queue.take()) {
         const std::size_t bytes =
             aggregates[*chunk - first]
                 .emplace(std::as_const(algorithm).run_early(*chunk, predecessors))
                 .heap_bytes();
-        if (bytes != 0 && (held += bytes) > budget * threads) queue.close();
+        if (bytes != 0 && (held_bytes += bytes) > budget * threads) queue.close();
       }
     });
 

@@ -75,7 +75,7 @@ class run_scanner {
     auto part = scan_from_first_head<false>(job_, chunks_[chunk]);
     // Integers come out the same however they are grouped, so they need not be summed apart.
     if (is_integer<sum_type> && !part.has_head) {
-      carry_ = go_on(job_, part.out, std::move(carry_).value(), part.lead);
+      carry_ = continue_run(job_, part.out, std::move(carry_).value(), part.lead);
     } else {
       sum_if_all_lead(job_, part);
       pass_carry(part);
@@ -115,9 +115,9 @@ class run_scanner {
   }
 
   template <class Output>
-  CUPOLA_NOINLINE static sum_type go_on(Job& job, Output& out, sum_type sum, range items) {
+  CUPOLA_NOINLINE static sum_type continue_run(Job& job, Output& out, sum_type sum, range items) {
     auto target = target_of(job);
-    return scanner(job, target, out, items.first).go_on(std::move(sum), {0, items.size()});
+    return scanner(job, target, out, items.first).continue_run(std::move(sum), {0, items.size()});
   }
 
   template <class Output, class Batch>
@@ -134,7 +134,7 @@ class run_scanner {
     const auto add = [&](range more) {
       if (part.has_head) {
         more.first += std::exchange(has_just_begun, false) ? 1U : 0U;
-        part.tail = go_on(job, part.out, std::move(part.tail).value(), more);
+        part.tail = continue_run(job, part.out, std::move(part.tail).value(), more);
       } else {
         part.lead.last = more.last;
       }
@@ -177,7 +177,7 @@ class run_scanner {
   template <bool Shared>
   static void scan_lead(Job& job, aggregate<Shared>& part) {
     output<target_type, false> out;
-    if (part.lead.size() != 0) go_on(job, out, std::move(part.carry).value(), part.lead);
+    if (part.lead.size() != 0) continue_run(job, out, std::move(part.carry).value(), part.lead);
   }
 
   Job job_;

@@ -44,7 +44,7 @@ class running_sum {
   }
 
   /// Does later items of a run, and returns the sum after them.
-  CUPOLA_INLINE sum_type go_on(sum_type sum, range items) const {
+  CUPOLA_INLINE sum_type continue_run(sum_type sum, range items) const {
     if constexpr (std::is_arithmetic_v<sum_type>) {
       if (items.size() >= 32) {
         for (; items.size() >= 4; items.first += 4) step_by_four(sum, items.first);
@@ -61,7 +61,7 @@ class running_sum {
       if (batch.is_mostly_short()) return scan_short(batch);
     }
     for (std::size_t i = 0; i < batch.count; ++i) {
-      go_on(start(batch[i]), {batch[i] + 1, batch[i + 1]});
+      continue_run(start(batch[i]), {batch[i] + 1, batch[i + 1]});
     }
   }
 
@@ -127,7 +127,7 @@ class running_sum {
           sums[run] = sum;
         },
         [&](std::size_t run, std::size_t first, std::size_t last) {
-          go_on(sums[run], {first, last});
+          continue_run(sums[run], {first, last});
         });
   }
 

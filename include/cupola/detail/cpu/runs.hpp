@@ -21,13 +21,13 @@ namespace detail::cpu {
 
 /// For each pattern of heads among eight items, their places and their number.
 struct head_lists {
-  alignas(16) std::uint16_t places[256][8] = {};
+  alignas(16) std::uint16_t positions[256][8] = {};
   std::uint8_t counts[256] = {};
 
   constexpr head_lists() {
     for (unsigned pattern = 0; pattern < 256; ++pattern) {
       for (std::uint16_t item = 0; item < 8; ++item) {
-        if ((pattern >> item & 1) != 0) places[pattern][counts[pattern]++] = item;
+        if ((pattern >> item & 1) != 0) positions[pattern][counts[pattern]++] = item;
       }
     }
   }
@@ -71,15 +71,15 @@ struct window {
   /// Lists the heads, and returns how many there are. It may write eight more.
   std::size_t list_heads(std::uint16_t* heads) const {
     static constexpr head_lists lists;
-    using places = vector_t<std::uint16_t>;
+    using vector = vector_t<std::uint16_t>;
     std::size_t count = 0;
     for (std::uint64_t left = occupied; left != 0; left &= left - 1) {
       const std::size_t block = CUPOLA_LOWEST_BIT(left);
       block_heads bits = blocks[block];
-      places first = places{} + static_cast<std::uint16_t>(block * block_size);
+      vector first = vector{} + static_cast<std::uint16_t>(block * block_size);
       CUPOLA_UNROLL(8)
       for (std::size_t i = 0; i < block_size; i += 8, bits >>= 8, first += 8) {
-        const places found = first + cpu::load_bits<places>(lists.places[bits & 0xff]);
+        const vector found = first + cpu::load_bits<vector>(lists.positions[bits & 0xff]);
         std::memcpy(heads + count, &found, sizeof found);
         count += lists.counts[bits & 0xff];
       }
