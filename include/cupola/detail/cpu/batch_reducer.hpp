@@ -11,8 +11,9 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-/// Whether to sum a batch by pieces. SIMD lanes also sum a short group without a branch, so where a
-/// column has them, pieces win only on tiny groups, which would leave most lanes unused.
+/// Whether to sum a batch by `reduce_by_pieces`, instead of group by group. A column that
+/// `has_lanes` already sums a short group without a branch. For it, pieces are faster only on tiny
+/// groups, which would leave most lanes unused.
 inline bool suits_pieces(const uneven_batch& batch, bool has_lanes) {
   return (!has_lanes || batch.is_dense() || batch.has_many_up_to(2)) && batch.is_mostly_short();
 }
@@ -36,14 +37,14 @@ class batch_reducer {
   using sum_type = typename Column::sum_type;
 
  public:
-  /// `first_group` is the number of the batch's first. Items up to `limit` may be read.
+  /// `first_group` is the index of the batch's first group. Items up to `limit` may be read.
   batch_reducer(Column& column, Output& out, std::size_t first_group, std::size_t limit)
       : column_(column), out_(out), first_group_(first_group), limit_(limit) {}
 
   CUPOLA_NOINLINE void reduce(const even_batch<>& batch) const {
     if (batch.length == 0) return out_.write_empty(column_, first_group_, batch.count);
     if constexpr (has_lanes && sizeof(sum_type) >= 4) {
-      // These groups all fit in 12 lanes, which waste less than the usual width.
+      // These groups have at most 12 items, so the usual width would mask off most of its loads.
       if (batch.length > 4 && batch.length <= 12) return reduce_each<12>(batch);
     }
     constexpr std::size_t longest = is_number<sum_type> && !Column::counts ? 4 : 0;
@@ -59,7 +60,7 @@ class batch_reducer {
     reduce_each(batch);
   }
 
-  /// Goes group by group.
+  /// Sums and writes one group at a time.
   template <std::size_t Width = usual_width<sum_type>, class Batch>
   CUPOLA_INLINE void reduce_each(const Batch batch) const {
     const auto values = detail::advanced(column_.values, batch.first);
@@ -123,9 +124,10 @@ class batch_reducer {
   static constexpr bool has_lanes =
       is_plain_selection<typename Column::op_type> || column_adds_in_lanes<Column>;
 
-  /// An algorithm whose groups may be empty has a result for them.
+  /// Only algorithms with an `init` or `from_output` can have empty groups.
   static constexpr bool may_be_empty = Column::has_init || Column::reads_output;
 
+  /// Empty groups are listed apart from the others, since a branch on each would be mispredicted.
   CUPOLA_INLINE void write_all(const uneven_batch& batch, sum_type* sums) const {
     const auto write = out_.writer(column_, first_group_);
     if (may_be_empty && batch.has_empty) {

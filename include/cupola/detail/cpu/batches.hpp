@@ -1,8 +1,9 @@
 #pragma once
 
-// Batches of whole groups, which are what the inner loops work on. A loop over each group's values
-// mispredicts its end unless the lengths repeat, and that costs more than a short group's sum. So a
-// batch knows whether its groups are of one length, or mostly short.
+// The inner loops work on batches of whole groups. Unless the groups have the same length, the CPU
+// mispredicts the end of the loop over each one, which costs more than summing a short group. So a
+// batch tells whether its groups are of one length, or mostly short, and each case has its own
+// loop.
 
 #include <cupola/detail/compiler.hpp>
 #include <cupola/detail/cpu/chunks.hpp>
@@ -17,6 +18,7 @@ namespace detail::cpu {
 
 // Group `i` of a batch has the items from `first + batch[i]` up to `first + batch[i + 1]`.
 
+/// Groups that all have the same length.
 template <class Length = std::size_t>
 struct even_batch {
   std::size_t first;
@@ -26,6 +28,7 @@ struct even_batch {
   std::size_t operator[](std::size_t i) const { return i * length; }
 };
 
+/// Groups of any lengths, given by `count + 1` bounds.
 struct uneven_batch {
   static constexpr std::size_t capacity = 512;
 
@@ -47,11 +50,14 @@ struct uneven_batch {
     return found >= count * 3 / 8;
   }
 
+  /// Whether there are `heads`, and the groups average at most four items.
   bool is_dense() const { return heads != nullptr && bounds[count] <= bounds[0] + 4 * count; }
+  /// Whether `without_branches` is likely to beat a loop over each group.
   bool is_mostly_short() const { return count >= 12 && (is_dense() || has_many_up_to(24)); }
 };
 
-/// Whole runs, given only by a bit for each item from `first` on that says whether it is a head.
+/// Whole runs without a list of their bounds. Bit `i` of `heads` says that item `first + i` begins
+/// a run.
 struct marked_batch {
   std::size_t first;
   range items;  ///< counted from `first`
@@ -64,8 +70,8 @@ using constant = std::integral_constant<std::size_t, Value>;
 template <std::size_t Length>
 using fixed_batch = even_batch<constant<Length>>;
 
-/// Calls `visit` with the batch. A common length from 1 to `Longest` becomes a constant, so that
-/// loops can be unrolled and vectorized.
+/// Calls `visit` with the batch. If its groups all have one length of at most `Longest`, that
+/// length is passed as a constant, so that loops can be unrolled and vectorized.
 template <std::size_t Longest, class Batch, class Visit>
 CUPOLA_INLINE void with_fixed_length(const Batch& batch, Visit visit) {
   if constexpr (Longest == 0 || !std::is_same_v<Batch, even_batch<>>) {
@@ -98,10 +104,11 @@ template <class Sum>
 inline constexpr bool is_light = std::is_trivially_default_constructible_v<Sum> &&
                                  std::is_trivially_copyable_v<Sum> && sizeof(Sum) <= 16;
 
-/// Room for the numbers of some of a batch's groups.
+/// The storage of a `group_list`.
 using group_numbers = std::uint16_t[uneven_batch::capacity];
 
-/// Some of a batch's groups, picked without a branch.
+/// A list of some of a batch's groups. `add_if` always writes, and only moves the end
+/// conditionally, so it needs no branch.
 class group_list {
  public:
   explicit group_list(group_numbers& storage) : numbers_(storage) {}
@@ -111,7 +118,8 @@ class group_list {
     size_ += is_wanted ? 1 : 0;
   }
 
-  /// Empties the list, and returns what it was. It may be refilled while that is read.
+  /// Empties the list, and returns a view of its old content. A loop over that view may refill the
+  /// list, since it never writes ahead of what it has read.
   group_list restart() {
     const group_list before = *this;
     size_ = 0;
@@ -127,9 +135,10 @@ class group_list {
   std::size_t size_ = 0;
 };
 
-/// Goes through a batch with no branch on a group's length. It cuts each group into its first item,
-/// a piece of 1, 2 and 4 items where its length has those bits, and then pieces of 8. Each kind of
-/// piece is done for all the groups that have one before the next kind is.
+/// Goes through a batch with no branch on a group's length. A group is cut into its first item and
+/// then pieces that follow the binary digits of the remaining length: at most one each of 1, 2 and
+/// 4 items, and any number of 8. One loop does the pieces of 1 of all the groups, the next those of
+/// 2, and so on.
 ///
 /// It calls `start(group, item)`, then `step(group, first, constant<size>)` for each piece, and
 /// `rest(group, first, last)` for what is left of the few groups that are long.
@@ -181,14 +190,15 @@ CUPOLA_INLINE void by_pieces(const uneven_batch batch, Start start, Step step, R
   for (const std::size_t group : longer) rest(group, next_item(group, 8) + done, batch[group + 1]);
 }
 
-/// The same, for a batch that has `heads`: first every head starts its group, and then every other
-/// item is a step of one.
+/// An alternative for a batch that has `heads`. One loop starts every group, and a second calls
+/// `step` for each remaining item, as a piece of 1.
 template <class Start, class Step>
 CUPOLA_INLINE void by_items(const uneven_batch batch, Start start, Step step) {
   CUPOLA_UNROLL(4)
   for (std::size_t group = 0; group < batch.count; ++group) start(group, batch[group]);
   const std::size_t last = batch[batch.count];
-  std::size_t skipped = batch[0];  // an item's group is its place, less the items that began none
+  // An item's group is its position, less the number of items up to it that begin no group.
+  std::size_t skipped = batch[0];
   std::uint64_t inside = ~std::uint64_t{0} << batch[0] % 64;
   for (std::size_t at = batch[0] / 64 * 64; at < last; at += 64, inside = ~std::uint64_t{0}) {
     if (last - at < 64) inside &= (std::uint64_t{1} << (last - at)) - 1;

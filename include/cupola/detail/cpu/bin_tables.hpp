@@ -21,14 +21,15 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-/// What a table is made for.
+/// The sizes of the job that a table serves.
 struct table_size {
   std::size_t items;
   std::size_t bins;
   std::size_t slices;
 };
 
-/// `extend`, with a short cut for the minimum or maximum of a float that is neither zero nor NaN.
+/// `extend`, with a fast path for the minimum or maximum of floats: unless `next` is zero or NaN,
+/// one plain comparison gives the right result.
 template <class Column, class Sum, class Next>
 CUPOLA_INLINE void extend_bin(Sum& sum, Column& column, Next&& next) {
   using op_type = typename Column::op_type;
@@ -41,7 +42,8 @@ CUPOLA_INLINE void extend_bin(Sum& sum, Column& column, Next&& next) {
   cpu::extend(sum, column.op, std::forward<Next>(next));
 }
 
-/// Whether a column's own sums would lose too much of many terms, so that it needs `double`s.
+/// Whether a column adds in `float` or narrower. A long sum would then exceed the promised error,
+/// so the tables use `double`.
 template <class Column, class Sum = typename Column::sum_type>
 inline constexpr bool needs_doubles =
     is_plus<typename Column::op_type> && is_floating<Sum> && number_traits<Sum>::digits <= 24;

@@ -56,8 +56,8 @@ class chunking {
   chunking(std::size_t items, std::size_t key_bytes, const Columns& columns)
       : items_(items), item_bytes_(key_bytes) {
     detail::for_each(columns, [&](const auto& column) { item_bytes_ += bytes_in(column); });
-    // A chunk should repay the cost of handing it out, and stay in the second-level cache. Between
-    // those limits there are enough chunks for a large CPU.
+    // A chunk should be large enough to be worth handing to a thread, and small enough to stay in
+    // L2. Within those limits, aim for 32 chunks, which keep a large CPU busy.
     const std::size_t least = fitting(32 * 1024, 64, 2048);
     const std::size_t most = fitting(512 * 1024, 128, largest_chunk);
     size_ = items / 32 <= least ? least : (std::min)(items / 32, most);
@@ -80,6 +80,7 @@ class chunking {
     return Column::counts ? 0 : element * cpu::width_of(column);
   }
 
+  /// The number of items that fit in `bytes`, within limits.
   std::size_t fitting(std::size_t bytes, std::size_t least, std::size_t most) const {
     return std::clamp(bytes / item_bytes_, least, most);
   }

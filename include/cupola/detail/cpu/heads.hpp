@@ -1,6 +1,7 @@
 #pragma once
 
-// Finding heads, the items that begin a run, 64 keys at a time and without branches.
+// Finds the heads, the items that begin a run. It compares a block of 64 keys at a time, without
+// branches.
 
 #include <cupola/detail/common/functions.hpp>
 #include <cupola/detail/common/iterators.hpp>
@@ -25,14 +26,14 @@ inline constexpr std::size_t block_size = 64;
 /// Bit `i` says that item `i` of a block begins a run.
 using block_heads = std::uint64_t;
 
-/// Spelled out, because the builtin is a library call unless the user asks for a newer CPU.
+/// A population count. The builtin is a library call, unless the user compiles for a newer CPU.
 inline std::size_t count_heads(block_heads bits) {
   bits -= bits >> 1 & 0x5555555555555555;
   bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
   return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
-/// Whether keys are equal just when their bytes are.
+/// Whether two keys are equal exactly when their bytes are.
 template <class Equal, class Keys>
 inline constexpr bool compares_bytes =
     is_equal_to<Equal> && std::is_pointer_v<Keys> && std::is_integral_v<value_t<Keys>>;
@@ -40,8 +41,9 @@ inline constexpr bool compares_bytes =
 #if CUPOLA_SSE2
 // NOLINTBEGIN(portability-simd-intrinsics)
 
-/// 16 bytes, each of which is 0 just where its `Size` bytes of the keys equal those one key before.
-/// Narrowing saturates, so it keeps a difference from becoming 0.
+/// Compares `16 * Size` bytes of keys with those one key earlier. Each byte of the result stands
+/// for `Size` of them, and is 0 if they all match. The packing saturates, so a difference never
+/// becomes 0.
 template <std::size_t Size, class Key>
 CUPOLA_INLINE __m128i differences(const Key* keys) {
   if constexpr (Size == 1) {
@@ -109,11 +111,12 @@ CUPOLA_INLINE block_heads find_heads(const Keys keys, [[maybe_unused]] Equal& eq
   return cpu::pack(flags);
 }
 
-/// The heads among `items`, which begin the input or are less than a block. Keys up to `limit` may
-/// be read. The input's first item is left out: it is a head wherever the pattern of the rest is.
+/// The heads of a block that `find_heads` cannot take: the input's first, or a short one at its
+/// end. Keys up to `limit` may be read. The input's first item is not reported, since callers treat
+/// it as a head anyway.
 template <class Keys, class Equal>
 block_heads find_heads_at_edge(const Keys& keys, range items, std::size_t limit, Equal& equal) {
-  if (limit > block_size) {  // a whole block nearby will do
+  if (limit > block_size) {  // compare a whole block that overlaps these, and shift its bits
     const std::size_t first = items.first == 0 ? 1 : items.last - block_size;
     const block_heads heads = cpu::find_heads(detail::advanced(keys, first), equal);
     return items.first == 0 ? heads << 1 : heads >> (items.first - first);

@@ -1,11 +1,12 @@
 #pragma once
 
-// How the CPU cuts up reduce_by_index. The items are cut into slices, which each have a table,
-// and a bin's result joins its sums in the order of the slices. Large tables allow few slices. Then
-// several threads go through each slice, and each adds the items of only its own share of the bins.
+// How the CPU divides reduce_by_index. The items are cut into slices, each with its own table, and
+// a bin's result joins its sums in the order of the slices. If the tables are large, there may be
+// fewer slices than threads. Several threads then read each slice, and each adds only the items
+// that fall in its share of the bins.
 //
-// Only the slices affect how sums are rounded, so where that matters their number never depends on
-// the threads.
+// The slices affect how sums are rounded, and the shares do not. So unless the sums are exact, the
+// number of slices does not depend on the number of threads.
 
 #include <cupola/detail/cpu/private_tables.hpp>
 
@@ -18,7 +19,7 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-/// Whether a column's results are the same however its values are grouped.
+/// Whether a column's results are the same however the operations are associated.
 template <class Column, class Sum = typename Column::sum_type>
 inline constexpr bool is_exact =
     is_integer<Sum> || (is_number<Sum> && is_extremum<typename Column::op_type>);
@@ -34,8 +35,8 @@ struct index_plan {
       bin_bytes += sizeof(typename private_tables<std::decay_t<decltype(column)>>::cell) *
                    cpu::width_of(column);
     });
-    // Each table must get enough items to repay clearing and joining it. That takes more if `seq`
-    // has to use the same slices.
+    // A table must get enough items to be worth clearing and joining. The bar is higher for inexact
+    // sums, where `seq` has to use the same slices and gains nothing from them.
     constexpr bool exact = (is_exact<Column> && ...);
     const std::size_t table_bytes = groups.bins * bin_bytes;
     const std::size_t work = groups.size * bin_bytes;
@@ -45,9 +46,9 @@ struct index_plan {
       return count <= most && count * least_work <= work && count * table_bytes <= table_budget;
     };
     while (can_have(2 * slices)) slices *= 2;
-    // Neither a count nor the error of a sum in `double` may grow too large.
+    // Short enough slices keep a 32-bit count from overflowing, and bound the error of a `double`.
     while (groups.size / slices >= std::size_t{1} << 31) slices *= 2;
-    // Sharing a slice repeats the reading of its indices, which only a long job repays.
+    // Each thread that shares a slice reads all its indices, so sharing pays only for a long job.
     if (work >= 1024 * 1024 && groups.bins > 1) {
       shares = (std::max)(threads / slices, std::size_t{1});
     }
@@ -58,8 +59,8 @@ struct index_plan {
   static constexpr std::size_t table_budget = 16 * 1024 * 1024;
 };
 
-/// The bins of one thread. They come in blocks that fill whole cache lines, so that no other thread
-/// writes to those, and a hash deals out the blocks, so that a busy region is spread over all.
+/// The bins that one thread owns. They come in blocks of whole cache lines, to avoid false sharing.
+/// A hash assigns the blocks to threads, so that a busy range of bins is spread over them all.
 class bin_share {
  public:
   /// The first two bins lie at `first` and `second`.
@@ -81,10 +82,10 @@ class bin_share {
   }
 
  private:
-  std::uint32_t phase_;
+  std::uint32_t phase_;  // added to a bin, so that blocks begin at aligned addresses
   std::uint32_t block_mask_;
   std::uint32_t factor_;
-  std::uint32_t least_;
+  std::uint32_t least_;  // this thread has the hashes from `least_` to `least_ + span_`
   std::uint32_t span_;
 };
 

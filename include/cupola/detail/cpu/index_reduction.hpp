@@ -73,7 +73,7 @@ class index_reducer {
   template <std::size_t... Index>
   CUPOLA_NOINLINE std::size_t add(std::size_t slice, std::size_t share,
                                   std::index_sequence<Index...> /*indices*/) const {
-    // These are copies, or the compiler would have to assume that each write might change them.
+    // Work on local copies, or the compiler would have to reload them after each write to a table.
     const Groups groups = groups_;
     auto adders = detail::make_tuple(detail::get<Index>(tables_).adder(slice)...);
     std::size_t left_out = 0;
@@ -104,7 +104,8 @@ class index_reducer {
       return left_out;
     }
 
-    // A branch on whether an item is this thread's would be mispredicted, so they are listed first.
+    // A branch on whether each item belongs to this thread would be mispredicted. So a loop without
+    // branches first lists the items that do.
     const auto& table = detail::get<0>(tables_);
     const bin_share mine(share, plan_.shares, table.address(slice, 0), table.address(slice, 1));
     constexpr std::size_t list_size = 4096;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Running sums in vector lanes, with no branch on where the runs begin. A lane adds its neighbours
-// under a mask, which hides those that lie beyond a head.
+// A segmented scan in vector lanes, with no branch on where the runs begin. Each lane adds the
+// lanes before it under a mask, which hides those of an earlier run.
 
 #include <cupola/detail/common/column.hpp>
 #include <cupola/detail/cpu/lanes.hpp>
@@ -16,8 +16,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-/// Scans 16 items at a time, from a head on. A `Lane` is a float, or an unsigned integer of 4 or 8
-/// bytes.
+/// Scans 16 items in each call. The first call's first item must be a head. A `Lane` is a float, or
+/// an unsigned integer of 4 or 8 bytes.
 template <class Lane>
 class lane_scan {
   using vector = vector_t<Lane>;
@@ -28,14 +28,14 @@ class lane_scan {
   static constexpr std::size_t size = 16;
 
   /// Replaces the next values by their running sums. Bit `i` of `heads` says that item `i` begins a
-  /// run; those before the first head go on from the last call.
+  /// run. The items before the first head continue the run of the previous call.
   CUPOLA_INLINE void scan(Lane (&items)[size], unsigned heads, no_init /*init*/) {
     scan_vectors(items, heads,
                  [&](std::size_t i) { return cpu::load_bits<vector>(items + i * width); });
   }
 
-  /// The same, for sums that start from `init` and leave out an item's own value. That is the
-  /// inclusive scan of the value before each item, with `init` in its place at a head.
+  /// The exclusive scan from `init`. It shifts the values by one item, puts `init` at each head,
+  /// and scans those inclusively.
   CUPOLA_INLINE void scan(Lane (&items)[size], unsigned heads, Lane init) {
     scan_vectors(items, heads, [&](std::size_t i) {
       const auto own = cpu::load_bits<vector>(items + i * width);
@@ -46,12 +46,12 @@ class lane_scan {
   }
 
  private:
-  /// For one pattern of heads in a vector, the lanes that...
+  /// The masks for one pattern of heads in a vector. Each selects the lanes that:
   struct masks {
     lane_bits heads[width];         ///< begin a run
-    lane_bits one_back[width];      ///< are in one run with the lane before
-    lane_bits two_back[width];      ///< and with the lane before that
-    lane_bits before_heads[width];  ///< and with the vector before
+    lane_bits one_back[width];      ///< continue the run of the lane before
+    lane_bits two_back[width];      ///< continue the run of the lane two before
+    lane_bits before_heads[width];  ///< continue the run of the vector before
   };
 
   static const masks& masks_for(unsigned heads, std::size_t index) {
@@ -85,14 +85,16 @@ class lane_scan {
       sum = add_where(mask.one_back, sum, up<1>(sum));
       if constexpr (width == 4) sum = add_where(mask.two_back, sum, up<2>(sum));
       local = i == 0 ? sum : add_where(mask.before_heads, sum, all_last(local));
-      // The carry comes last, so that the next 16 items wait for just one addition.
+      // The carry is added last, so that the next call depends on this one's carry through only one
+      // addition.
       total = add_where(carried + i * width, local, carry_);
       std::memcpy(out + i * width, &total, sizeof total);
     }
     carry_ = all_last(total);
   }
 
-  /// Moves the lanes up. What the first ones then hold is always masked.
+  /// Shifts the lanes up by `Distance`. The first lanes get arbitrary values, which callers mask
+  /// off.
   template <std::size_t Distance>
   CUPOLA_INLINE static vector up(vector from) {
     if constexpr (width == 4) {

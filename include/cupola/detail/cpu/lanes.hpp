@@ -1,7 +1,7 @@
 #pragma once
 
-// Addition, minimum and maximum in vector lanes. They commute, so their operands need not keep
-// their order.
+// Addition, minimum and maximum in the lanes of SIMD vectors. These operators commute, so their
+// operands may be reordered.
 
 #include <cupola/detail/common/iterators.hpp>
 #include <cupola/detail/compiler.hpp>
@@ -107,8 +107,9 @@ CUPOLA_INLINE Float join_rest(vector_t<Float> sums, Values item, std::size_t siz
   return op(sums, cpu::broadcast<Float>(sums[1]))[0];
 }
 
-// The next two take `Width` items at a time. The odd items come first, under a mask, so that a
-// short group costs no branch on its length. That reads `Width` items, however few are used.
+// The next two functions take `Width` items at a time. The first step takes the `leading` items,
+// from 1 to `Width` of them, under a mask, so a short group needs no branch on its length. That
+// step reads `Width` items, however few it uses.
 
 template <class Sum, std::size_t Width, class Value>
 CUPOLA_INLINE Sum add_integers(const Value* values, std::size_t size) {
@@ -128,7 +129,7 @@ CUPOLA_INLINE Sum add_integers(const Value* values, std::size_t size) {
   return sum;
 }
 
-/// Unless it `ReadsAhead`, it reads only the items that it adds, and still gives the same bits.
+/// Without `ReadsAhead`, it reads only the items that it adds, and gives the same bits.
 template <class Float, std::size_t Width, bool ReadsAhead, class Values>
 CUPOLA_INLINE Float add_floats(Values item, std::size_t size) {
   constexpr std::plus<> op;
@@ -152,12 +153,13 @@ CUPOLA_INLINE Float add_floats(Values item, std::size_t size) {
   return cpu::join_rest<Float, Width>(sums, item, size - leading, op);
 }
 
-/// The minimum or the maximum of ordinary floats. Meeting an item twice changes neither, so a
-/// vector that would reach past the end moves back. It reads at least one whole vector.
+/// The minimum or the maximum of floats that `are_ordinary`. Seeing an item twice does no harm, so
+/// a load that would reach past the leading items starts earlier instead. It reads at least one
+/// whole vector.
 template <std::size_t Width, class Float, class Op>
 CUPOLA_INLINE Float select_floats(const Float* values, std::size_t size, Op op) {
   constexpr std::size_t count = Width / lanes<Float>;
-  // Compilers would turn the arithmetic into branches, so the places come from a table.
+  // The start of each load comes from a table, since compilers would turn the `min` into branches.
   static constexpr auto starts = [] {
     std::array<std::array<std::uint8_t, count>, Width + 1> all{};
     for (std::size_t leading = lanes<Float>; leading <= Width; ++leading) {
@@ -178,12 +180,14 @@ CUPOLA_INLINE Float select_floats(const Float* values, std::size_t size, Op op) 
   return cpu::join_rest<Float, Width>(best, values + leading, size - leading, op);
 }
 
-/// Whether the floats are surely free of NaN and -0, which are what plain comparisons get wrong.
+/// Whether the floats are free of NaN and -0, which a plain comparison would get wrong. It may also
+/// return false for a few other inputs, which only costs time.
 template <class Float>
 bool are_ordinary(const Float* values, std::size_t size) {
   using vector = vector_t<Float>;
   using words = vector_t<std::uint32_t>;
-  // A NaN spreads to a sum. The word with the sign tells -0 from all but a few denormals.
+  // Any NaN makes the sum NaN. To find -0, it looks for a 32-bit word with only the sign bit set;
+  // of other numbers, only some denormal doubles have that as their upper word.
   vector sum = {};
   words minus_zeros = {};
   const auto find_minus_zero = [](vector next) {

@@ -24,8 +24,8 @@ class look_back {
 
   /// Publishes the `count` of a chunk, and returns the total of its predecessors in the round.
   ///
-  /// A predecessor that stays silent for `most_polls` polls may have lost its core. Instead of
-  /// waiting for it, this thread works out the same number by `count_of(predecessor)`.
+  /// If a predecessor has published nothing after `most_polls` polls, its thread may have been
+  /// preempted. Instead of waiting, this thread computes the same count by `count_of(predecessor)`.
   template <class CountOf>
   std::size_t prefix(std::size_t chunk, std::size_t count, std::size_t most_polls,
                      CountOf count_of) {

@@ -20,17 +20,17 @@ template <class Column>
 inline constexpr bool writes_to_proxy =
     !std::is_lvalue_reference_v<decltype(*std::declval<typename Column::out_type&>())>;
 
-/// A column that only writes what it is given.
+/// A column without an operator or an `init`, whose results are written as they are.
 template <class T, class Values, class Out>
 column<T, Values, Out, no_init, no_init> plain_column(const Values& values, const Out& out) {
   return {values, out, {}, {}, {}};
 }
 
-/// Writes results at once. `Shared` says that other threads are writing too.
+/// Writes results straight to the output. `Shared` says that other threads are writing too.
 template <class Column, bool Shared, bool HoldsBack = Shared && writes_to_proxy<Column>>
 struct output {
-  /// Returns `write(i, sum)`, which writes a result to element `first + i`. It has its own copy of
-  /// the iterator, or the compiler would have to assume that each write might change that.
+  /// Returns `write(i, sum)`, which writes a result to element `first + i`. It holds a copy of the
+  /// iterator, or the compiler would have to reload that after each write.
   template <class Target, class Index>
   static auto writer(Target& target, Index first) {
     using view = column<typename Target::sum_type, no_values, typename Target::out_type,
@@ -57,7 +57,7 @@ struct output {
   using no_values = const char*;
 };
 
-/// Holds results back until `flush`.
+/// Buffers the results for a proxy, until the calling thread writes them by `flush`.
 template <class Column, bool Shared>
 class output<Column, Shared, true> {
  public:

@@ -15,10 +15,13 @@ template <class Column>
 class output_table {
   using sum_type = typename Column::sum_type;
   using out_type = value_t<typename Column::out_type>;
+  /// Whether the sums are integers of the output's size that wrap, so that their sign is
+  /// irrelevant.
   static constexpr bool keeps_low_bits = is_plus<typename Column::op_type> && wraps<sum_type> &&
                                          wraps<out_type> && sizeof(sum_type) == sizeof(out_type);
 
  public:
+  /// Whether the output's elements can hold the partial sums.
   static constexpr bool is_possible =
       std::is_pointer_v<typename Column::out_type> &&
       (!needs_doubles<Column> || std::is_same_v<sum_type, float>) &&

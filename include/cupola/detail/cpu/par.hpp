@@ -1,8 +1,9 @@
 #pragma once
 
-// The driver of `par`, which works in rounds. In each, threads take chunks by ticket, and then the
-// calling thread joins what the chunks left over. No chunk depends on another thread's progress, so
-// one that loses its core holds up nothing but the end of its round. Most inputs take one round.
+// The driver of `par`, which works in rounds. In a round, threads take chunks in order from a
+// shared counter. The calling thread then joins their aggregates: the sums of groups that cross
+// from chunk to chunk. No chunk waits for another thread, so a preempted thread delays only the end
+// of its round. Most inputs take one round.
 //
 // Beyond the members in seq.hpp, an algorithm has these:
 //
@@ -37,7 +38,8 @@ inline constexpr par_t par{};
 namespace detail::cpu {
 
 /// Calls `step` on 0, 1, ... until it has made `count` calls, or the clock shows that the rest are
-/// worth sharing. Returns how many it made. Only a clock can tell how costly the user's code is.
+/// worth handing to other threads. Returns how many calls it made. It measures the time, since
+/// nothing else tells how costly the user's code is.
 template <class Step>
 std::size_t run_while_cheap(std::size_t count, Step step) {
   using clock = std::chrono::steady_clock;
@@ -80,8 +82,8 @@ inline std::size_t thread_count() {
   return static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
 }
 
-/// Has the arena's threads call `work`, which takes from `queue` until that is empty. So one call
-/// is enough, and the work gets done even if the user's code cancels the others.
+/// Has the arena's threads call `work`, which takes tickets from `queue` until none is left. Any
+/// one call can do all the work, so it gets done even if the user's code cancels the other tasks.
 template <class Work>
 void run_on_threads(tickets& queue, Work work) {
   // The context is isolated from the cancellation of the caller's other work, and carries the
@@ -127,10 +129,11 @@ struct driver<par_t> {
   }
 
  private:
-  /// Even to read this much takes one thread long enough to share the work.
+  /// An input of this size goes parallel at once, since merely reading it takes long enough.
   static constexpr std::size_t large_bytes = 512 * 1024;
 
-  /// What a round may spend on its aggregates, and again for each thread on what they hold.
+  /// A round ends once its aggregates take this many bytes, or the heap memory that they hold takes
+  /// this many for each thread.
   static constexpr std::size_t budget = 512 * 1024;
 
   /// Returns the first chunk of the next round.

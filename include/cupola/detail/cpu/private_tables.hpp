@@ -22,13 +22,14 @@ class private_tables {
   using op_type = typename Column::op_type;
   using total = std::conditional_t<needs_doubles<Column>, double, sum_type>;
 
-  /// Whether there is a value that changes no result. If not, a cell starts empty.
+  /// Whether a cell can start from an identity, or from the `init` of a minimum or maximum, which
+  /// may be joined any number of times. If not, a cell starts empty.
   static constexpr bool has_neutral =
       is_number<sum_type> && (is_plus<op_type> || (is_extremum<op_type> && Column::has_init));
   using partial = std::conditional_t<has_neutral, total, std::optional<total>>;
 
  public:
-  /// A slice has fewer than 2^32 items.
+  /// A count fits in 32 bits, since a slice has fewer than 2^32 items.
   using cell = std::conditional_t<Column::counts, std::uint32_t, partial>;
 
   private_tables(const Column& column, const table_size& size)
@@ -91,7 +92,7 @@ class private_tables {
   void prefetch(std::size_t slice, std::size_t bin) const { CUPOLA_PREFETCH(address(slice, bin)); }
 
  private:
-  /// This many bins fill whole cache lines, which keeps the threads of two slices apart.
+  /// Tables are padded by at least this many bins, so that no two share a cache line.
   std::size_t padding() const { return cpu::width_of(column_) < 128 ? 128 : 1; }
 
   static cell start([[maybe_unused]] const Column& column) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// What the reductions share: summing every column over the groups of a chunk, and joining chunks.
+// What reduce_by_key and segmented_reduce share: summing every column over the groups of a chunk,
+// and joining the chunks.
 
 #include <cupola/detail/common/tuple.hpp>
 #include <cupola/detail/cpu/output.hpp>
@@ -51,13 +52,14 @@ class chunk_sums<tuple<Column...>, Shared> {
   using columns_type = tuple<Column...>;
 
  public:
-  /// Adds items to the open group. Items up to `limit` may be read.
+  /// Adds items to the open group, the one that has not ended yet. Items up to `limit` may be read.
   void add(columns_type& columns, range items, std::size_t limit) {
     if (items.size() == 0) return;
     for_each_part(columns, [&](auto& column, auto& part) { part.tail.add(column, items, limit); });
   }
 
-  /// Ends the open group, which is number `group`.
+  /// Ends the open group, whose index is `group`. The first group to end may have begun in an
+  /// earlier chunk, so its sums are kept for `join`.
   void end_group(columns_type& columns, std::size_t group) {
     const bool is_first = !std::exchange(ends_a_group_, true);
     if (is_first) first_group_ = group;
@@ -109,17 +111,18 @@ class chunk_sums<tuple<Column...>, Shared> {
   template <class Of>
   struct column_part {
     partial_sum<Of> lead;  ///< the chunk's share of the first group that ends in it
-    partial_sum<Of> tail;  ///< and of the group that is open
+    partial_sum<Of> tail;  ///< its share of the open group
     output<Of, Shared> out;
   };
 
-  /// The limit on the sums' size is for the stack.
+  /// Whether the columns can share one pass. Their sums for a whole batch are on the stack, hence
+  /// the limit on their size.
   static constexpr bool can_fuse =
       sizeof...(Column) > 1 &&
       ((!Column::has_rows && is_light<typename Column::sum_type>) && ...) &&
       (sizeof(typename Column::sum_type) + ...) <= 32;
 
-  /// Does all the columns in one pass, and returns true, if each would go by pieces by itself.
+  /// If the batch suits pieces in every column, does all the columns in one pass and returns true.
   template <std::size_t... Index>
   CUPOLA_NOINLINE bool fuse(std::index_sequence<Index...> /*indices*/, columns_type& columns,
                             std::size_t group, const uneven_batch& batch, std::size_t limit,
@@ -154,15 +157,16 @@ void narrow_to_strip(Column& column, range elements) {
   column.shape.width = static_cast<std::ptrdiff_t>(elements.size());
 }
 
-/// Runs a reduction of `columns`. A few wide rows make too few chunks for all the threads, so there
-/// each thread takes a strip instead. `whole.strip(elements)` keeps the chunks, and so the bits.
+/// Runs a reduction of `columns`. A few wide rows make too few chunks for all the threads, so each
+/// thread then takes a strip of the width instead. A strip is cut into the same chunks as the
+/// whole, so the results have the same bits.
 template <class Where, class Reducer, class Column, class... Others>
 auto run_by_chunks_or_strips(Reducer whole, const tuple<Column, Others...>& columns) {
   if constexpr (Column::has_rows && sizeof...(Others) == 0 && !writes_to_proxy<Column>) {
     const std::size_t width = cpu::width_of(detail::get<0>(columns));
     const std::size_t bytes = whole.chunks().input_bytes();
-    // A strip should take 1 KiB of a row at a stretch, and repay the cost of handing it out. It is
-    // still slower than a chunk of its size, so it must keep twice as many threads busy.
+    // A strip should have at least 1 KiB of each row, and 64 KiB in all. Even so it is slower than
+    // a chunk of its size, so strips are used only if they keep twice as many threads busy.
     const std::size_t most = (std::min)({width, width * sizeof(typename Column::value_type) / 1024,
                                          bytes / (64 * 1024)});
     const std::size_t strips = most < 2 ? 0 : (std::min)(most, driver<Where>::threads());

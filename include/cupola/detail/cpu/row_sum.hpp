@@ -1,7 +1,7 @@
 #pragma once
 
 // The reduction of a column that has a row of values for each item. The inner loops run along the
-// rows, so compilers vectorize them for any operator that they can see through.
+// rows, so compilers can vectorize them for any operator that they inline.
 
 #include <cupola/detail/common/column.hpp>
 #include <cupola/detail/cpu/batches.hpp>
@@ -78,7 +78,7 @@ class row_sum {
   std::size_t heap_bytes() const { return cells_.capacity() * sizeof(cell); }
 
  private:
-  /// A vector of these is a plain array even for `bool`.
+  /// The wrapper avoids `std::vector<bool>`.
   struct cell {
     sum_type sum;
   };
@@ -87,19 +87,20 @@ class row_sum {
     return detail::advanced(column.values, cpu::row_start(item, column.shape.values_stride));
   }
 
-  /// The CPU's prefetcher loses track of several places in one page, unless they are within a few
-  /// lines of each other.
+  /// The hardware prefetcher cannot follow several streams in one page, unless they are within a
+  /// few cache lines of each other. Rows of these sizes, read four at a time, are such streams.
   static bool needs_prefetch(const Column& column) {
     const std::size_t bytes = cpu::width_of(column) * sizeof(typename Column::value_type);
     return bytes > 128 && bytes < 4096;
   }
 
-  /// Several rows at a time save loading and storing the sums, if they arrive in time.
+  /// Adding four rows at a time saves loads and stores of the sums. Where that needs prefetching,
+  /// it pays only for a pointer, since other iterators cannot be prefetched.
   static bool takes_several_rows(const Column& column) {
     return std::is_pointer_v<typename Column::values_type> || !needs_prefetch(column);
   }
 
-  /// Asks for the rows that come two passes of four after `items`.
+  /// Prefetches the rows that lie eight after `items`, which is two steps of four ahead.
   CUPOLA_INLINE static void prefetch_after(const Column& column, range items, std::size_t limit) {
     if (!needs_prefetch(column)) return;
     for (std::size_t item = items.first + 8; item < (std::min)(items.last + 8, limit); ++item) {
@@ -107,7 +108,7 @@ class row_sum {
     }
   }
 
-  /// Writes a group of a few rows in one pass, which keeps no sums.
+  /// Sums and writes a group of a few rows in one pass, without storing partial sums.
   template <class Output, std::size_t Rows>
   CUPOLA_INLINE static void write_short(Column& column, Output& out, std::size_t group,
                                         fixed_batch<Rows> rows) {
@@ -121,7 +122,7 @@ class row_sum {
     }
   }
 
-  /// Joins `Rows` elements to a sum, each a `stride` after the other.
+  /// Joins `Rows` elements to a sum: element `first`, and those below it in the next rows.
   template <std::ptrdiff_t Rows, class Op, class Row>
   CUPOLA_INLINE static void extend_down(sum_type& sum, Op& op, const Row& row, std::ptrdiff_t first,
                                         std::ptrdiff_t stride) {

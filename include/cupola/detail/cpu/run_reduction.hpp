@@ -80,8 +80,9 @@ class run_reducer {
   }
 
  private:
-  /// `prefix` is the number of runs that begin before the chunk. There is one copy of this code,
-  /// since a compiler might fuse an operator's multiplies and adds differently in another.
+  /// `prefix` is the number of runs that begin before the chunk. This is not inlined, so that `seq`
+  /// and `par` run the same machine code: in a second copy, the compiler might contract an
+  /// operator's multiplies and adds into FMAs differently.
   template <bool Shared>
   CUPOLA_NOINLINE aggregate<Shared> reduce(Job& job, chunk_runs<Job>& runs,
                                            std::size_t prefix) const {

@@ -2,8 +2,9 @@
 
 // The scans on the CPU. seq.hpp and par.hpp explain the members.
 //
-// A chunk can be scanned from its first head on without the carry. Its lead, the items before that
-// head, has to wait for it. A chunk that is all lead is summed first, to make the next one's carry.
+// A chunk's lead is the items before its first head. Only the lead needs the carry, so it is
+// scanned last. A chunk without a head is all lead; it is summed first, to give the next chunk its
+// carry.
 
 #include <cupola/detail/common/jobs.hpp>
 #include <cupola/detail/cpu/output.hpp>
@@ -21,7 +22,7 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-/// Reads values without moving from them, so that they can be read again.
+/// Wraps a move iterator and copies instead, for values that will be read a second time.
 template <class Values>
 struct copying {
   using iterator_category = std::random_access_iterator_tag;
@@ -73,7 +74,8 @@ class run_scanner {
 
   void run_next(std::size_t chunk) {
     auto part = scan_from_first_head<false>(job_, chunks_[chunk]);
-    // Integers come out the same however they are grouped, so they need not be summed apart.
+    // Integer sums are exact, so one pass can both scan the chunk and give the carry. Other sums
+    // must get their carry as `par` does.
     if (is_integer<sum_type> && !part.has_head) {
       carry_ = continue_run(job_, part.out, std::move(carry_).value(), part.lead);
     } else {
@@ -130,7 +132,7 @@ class run_scanner {
   template <bool Shared>
   CUPOLA_NOINLINE static aggregate<Shared> scan_from_first_head(Job& job, range items) {
     aggregate<Shared> part{{items.first, items.first}, false, {}, {}, {}};
-    bool has_just_begun = false;  // if so, the open run's first item is done already
+    bool has_just_begun = false;  // if so, `begin_run` has done the first of the next items
     const auto add = [&](range more) {
       if (part.has_head) {
         more.first += std::exchange(has_just_begun, false) ? 1U : 0U;
@@ -164,6 +166,7 @@ class run_scanner {
     }
   }
 
+  /// Gives a chunk the carry of its predecessors, and advances the carry past it.
   template <bool Shared>
   void pass_carry(aggregate<Shared>& part) {
     if (part.has_head) {

@@ -17,8 +17,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-/// Scans the items from some place on, and writes by `write(item, sum)`. It reads each value before
-/// it writes that item's result, so the output may be the values.
+/// Scans items that are counted from `first`, and writes by `write(item, sum)`. It reads each value
+/// before it writes that item's result, so the scan may be in place.
 template <class Column, class Write>
 class running_sum {
   using sum_type = typename Column::sum_type;
@@ -30,7 +30,7 @@ class running_sum {
         init_(column.init),
         write_(write) {}
 
-  /// Does a run's first item, and returns the sum after it.
+  /// Scans a run's first item, and returns the sum after it.
   CUPOLA_INLINE sum_type start(std::size_t item) const {
     if constexpr (Column::has_init) {
       sum_type sum = init_;
@@ -43,7 +43,7 @@ class running_sum {
     }
   }
 
-  /// Does later items of a run, and returns the sum after them.
+  /// Scans later items of a run, and returns the sum after them.
   CUPOLA_INLINE sum_type continue_run(sum_type sum, range items) const {
     if constexpr (std::is_arithmetic_v<sum_type>) {
       if (items.size() >= 32) {
@@ -54,7 +54,7 @@ class running_sum {
     return sum;
   }
 
-  /// Does whole runs, which are counted from the same place as the items.
+  /// Scans whole runs. `batch.first` must be the constructor's `first`.
   template <class Batch>
   CUPOLA_INLINE void scan(const Batch batch) const {
     if constexpr (std::is_same_v<Batch, uneven_batch> && is_light<sum_type>) {
@@ -104,7 +104,8 @@ class running_sum {
     if constexpr (!Column::has_init) write_(item, std::as_const(sum));
   }
 
-  /// Only one in these four items waits for the sum so far, so the others overlap in time.
+  /// Scans four items among themselves, and joins each result to the sum before them. The chain of
+  /// dependent operations is then a quarter as long.
   CUPOLA_INLINE void step_by_four(sum_type& sum, std::size_t first) const {
     const sum_type before = sum;
     sum_type part = cpu::sum_at<sum_type>(values_, first);

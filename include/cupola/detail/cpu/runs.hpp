@@ -19,7 +19,7 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-/// For each pattern of heads among eight items, their places and their number.
+/// For each pattern of heads among eight items, their positions and their number.
 struct head_lists {
   alignas(16) std::uint16_t positions[256][8] = {};
   std::uint8_t counts[256] = {};
@@ -33,15 +33,15 @@ struct head_lists {
   }
 };
 
-/// The heads of up to 64 blocks. Working on so many at a time keeps the loops long, and the keys
-/// and values in the first-level cache.
+/// The heads of up to 64 blocks. A window of this size makes the loops long, while its keys and
+/// values still fit in L1.
 struct window {
   static constexpr std::size_t capacity = 64 * block_size;
 
   block_heads blocks[64];
   std::uint64_t occupied;  ///< bit `i` says that block `i` has heads
 
-  // The next two need a head to be there.
+  // These functions need the window to have a head.
 
   std::size_t first_head() const {
     const std::size_t block = CUPOLA_LOWEST_BIT(occupied);
@@ -53,14 +53,14 @@ struct window {
     return block * block_size + CUPOLA_HIGHEST_BIT(blocks[block]);
   }
 
-  /// The distance between the heads, if it is always the same and two are in the first block, or
-  /// else 0.
+  /// The length of the runs, if the heads are evenly spaced, or else 0. It recognizes only spacings
+  /// that put two heads in the first occupied block.
   std::size_t common_length() const {
     const std::size_t first = CUPOLA_LOWEST_BIT(occupied);
     const block_heads later = blocks[first] & (blocks[first] - 1);
     if (later == 0) return 0;
     const unsigned length = CUPOLA_LOWEST_BIT(later) - CUPOLA_LOWEST_BIT(blocks[first]);
-    // Every head but the first must have another just that far before it.
+    // Every head but the first must have another exactly `length` items before it.
     if ((later & ~(blocks[first] << length)) != 0) return 0;
     for (std::size_t i = first + 1; i <= CUPOLA_HIGHEST_BIT(occupied); ++i) {
       if ((blocks[i] & ~(blocks[i] << length | blocks[i - 1] >> (64 - length))) != 0) return 0;
@@ -68,7 +68,7 @@ struct window {
     return length;
   }
 
-  /// Lists the heads, and returns how many there are. It may write eight more.
+  /// Lists the heads, and returns how many there are. It may write up to eight entries beyond them.
   std::size_t list_heads(std::uint16_t* heads) const {
     static constexpr head_lists lists;
     using vector = vector_t<std::uint16_t>;
@@ -149,8 +149,8 @@ class chunk_runs {
   using keys_type = typename decltype(Job::groups)::keys_type;
   using equal_type = typename decltype(Job::groups)::equal_type;
 
-  /// Heads are found only as they are needed, so that their keys are still near when they are
-  /// copied.
+  /// A window's heads are found on first use, so that its keys are still in the cache when they are
+  /// copied to the output.
   const window& window_at(std::size_t first) {
     const std::size_t index = (first - items_.first) / window::capacity;
     if (index == found_) {
@@ -179,8 +179,8 @@ class chunk_runs {
     part.occupied = occupied;
   }
 
-  /// Without lanes, short runs are summed out of order, which the CPU's prefetcher cannot follow.
-  /// Asking for their values here hides the wait behind the comparisons of keys.
+  /// Columns that do not add in lanes visit short runs out of order, which the hardware prefetcher
+  /// cannot follow. Prefetching their values here overlaps the wait with the comparisons of keys.
   CUPOLA_INLINE void prefetch_values(range items) const {
     detail::for_each(job_.columns, [items](const auto& column) {
       using type = std::decay_t<decltype(column)>;
@@ -188,9 +188,9 @@ class chunk_runs {
     });
   }
 
-  /// A quick test for a block without heads, where there is one. For `memcmp` the C library picks
-  /// the widest vectors that the CPU has. Other comparisons of wide keys are seldom vectorized, and
-  /// a branch that is not taken costs less than a flag.
+  /// Tests quickly that a block has no heads, or returns false if the keys have no quick test.
+  /// `memcmp` uses the widest vectors that the CPU has. Other comparisons of wide keys are seldom
+  /// vectorized, so for them a well-predicted branch is cheaper than collecting flags.
   bool surely_continues([[maybe_unused]] const keys_type& first) {
     if constexpr (compares_bytes<equal_type, keys_type>) {
       return std::memcmp(first - 1, first, block_size * sizeof *first) == 0;

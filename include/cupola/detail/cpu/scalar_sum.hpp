@@ -21,6 +21,7 @@ column<Sum, Values, Out, Other, Init> with_op(const column<Sum, Values, Out, Op,
   return {from.values, from.out, op, from.init, {}};
 }
 
+/// Whether a column is a minimum or maximum of floats for which a plain comparison may stand in.
 template <class Column>
 inline constexpr bool has_plain_form =
     selects_in_lanes<typename Column::sum_type, typename Column::values_type,
@@ -37,9 +38,9 @@ decltype(auto) in_plain_form(Column& column) {
   }
 }
 
-/// Whether `in_plain_form` gives the right results for a batch, which needs values without NaN and
-/// -0. `ordinary` points to values that an earlier column has checked, so that columns which share
-/// their values check them once.
+/// Whether `in_plain_form` gives the right results for a batch, as it does if no value is NaN or
+/// -0. `ordinary` remembers the values that passed last, so that columns with the same values check
+/// them only once.
 template <class Column, class Batch>
 bool allows_plain_form([[maybe_unused]] const Column& column, [[maybe_unused]] const Batch& batch,
                        [[maybe_unused]] const void*& ordinary) {

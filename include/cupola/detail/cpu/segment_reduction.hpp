@@ -2,8 +2,9 @@
 
 // segmented_reduce on the CPU. seq.hpp and par.hpp explain the members.
 //
-// The work is a merge of the items with the ends of the segments, and each chunk takes an equal
-// stretch of that. So neither a giant segment nor many empty ones fall to one thread.
+// The work is divided by merge path: adding an item is one step, ending a segment is another, and
+// each chunk takes an equal number of steps. So both a giant segment and many empty ones are spread
+// over the threads.
 
 #include <cupola/detail/common/jobs.hpp>
 #include <cupola/detail/cpu/reduction.hpp>
@@ -74,8 +75,8 @@ class segment_reducer {
         static_cast<offset_type>(*detail::advanced(job_.groups.offsets, i)));
   }
 
-  /// The number of segments that end in the first `steps` of the merge. Even for bad offsets it
-  /// never falls as `steps` grows, so no two chunks write one output.
+  /// The number of segments that end within the first `steps` steps. Even for bad offsets it never
+  /// decreases as `steps` grows, so no two chunks write the same output.
   std::size_t segments_within(std::size_t steps) const {
     if (steps == 0) return 0;
     if (steps == items_.size() + job_.groups.count) return job_.groups.count;
@@ -109,8 +110,8 @@ class segment_reducer {
       part.sums.end_group(columns, segment);
       return true;
     };
-    // The first segment may have begun in a predecessor. The last is left out of the batches too,
-    // since it is often the one short segment among those of one length.
+    // The first segment may have begun in an earlier chunk, so it is in no batch. Nor is the last,
+    // since segments of one length often end with a shorter one, which would make the batch uneven.
     if (segments.size() >= 1 && !end_segment(segments.first)) return part;
     for (std::size_t at = segments.first + 1; at + 1 < segments.last;
          at += uneven_batch::capacity) {
@@ -127,8 +128,8 @@ class segment_reducer {
     return part;
   }
 
-  /// Calls `visit` with `count` segments from `first` on. Returns false instead, unless their
-  /// offsets rise from the start of `items` and stay within them.
+  /// Calls `visit` with a batch of `count` segments from `first` on. If their offsets decrease or
+  /// leave `items`, it returns false instead.
   template <class Visit>
   bool with_batch(std::size_t first, std::size_t count, range items, Visit visit) const {
     using bits = integer_t<(sizeof(offset_type) < 4 ? 4 : sizeof(offset_type)), false>;

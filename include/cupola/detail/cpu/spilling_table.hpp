@@ -1,8 +1,8 @@
 #pragma once
 
 // The output as a table for sums of floats; see bin_tables.hpp. After every 64 terms, a bin's sums
-// spill into doubles and start afresh, which bounds their error. The doubles of bins with fewer
-// terms are never touched, so most pages of a large table cost nothing.
+// are added to doubles and reset, which bounds their rounding error. The doubles of bins with fewer
+// terms are never touched, so most pages of a large table are never mapped.
 
 #include <cupola/detail/cpu/output_table.hpp>
 
@@ -25,7 +25,8 @@ class spilling_table {
         doubles_(new double[size.bins * cpu::width_of(column)]),
         memory_(new state[size.bins * spacing(shape_) + line]),
         states_(memory_.get()) {
-    // A cache line of states should belong to one block of the output, and so to one thread.
+    // Align the states as the output is, so that a cache line of them falls in one block of a
+    // `bin_share`, and only one thread writes it.
     const std::uintptr_t phase = reinterpret_cast<std::uintptr_t>(column.out) / sizeof(float);
     states_ += (phase - reinterpret_cast<std::uintptr_t>(states_)) % line;
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Vectors of 16 bytes that are spelled out, for what compilers may not or cannot vectorize by
-// themselves.
+// Explicit SIMD vectors of 16 bytes, for loops that compilers cannot vectorize, or may not, since
+// that would reorder floats.
 
 #include <cupola/detail/compiler.hpp>
 
@@ -16,7 +16,8 @@ namespace detail::cpu {
 template <class Lane>
 inline constexpr std::size_t lanes = 16 / sizeof(Lane);
 
-/// Stands in for GCC's vector types, with the operators that cupola uses, and gives the same bits.
+/// Stands in for GCC's vector types on other compilers. It has only the operators that cupola uses,
+/// and gives the same bits.
 template <class Lane>
 struct array_vector {
   Lane items[lanes<Lane>];
