@@ -112,7 +112,7 @@ T attribute<Attribute, T>::operator()(device of) const {
   return of.attr<Attribute>();
 }
 
-/// The thread's context if it is on `target`, or else the runtime's there.
+/// The thread's current context if that is on `target`, or else the primary context of `target`.
 CUPOLA_HIDDEN inline context context_on(device target) {
   const context current = current_context();
   const bool is_there = current != nullptr && device::current() == target;
@@ -121,8 +121,8 @@ CUPOLA_HIDDEN inline context context_on(device target) {
 
 }  // namespace detail
 
-/// Makes a device current for a scope. Afterwards the thread has the very context that it had
-/// before, or none if it had none.
+/// Makes a device current for a scope. Afterwards the thread has the same context as before, or
+/// none if it had none.
 class device_guard {
  public:
   [[nodiscard]] CUPOLA_HIDDEN explicit device_guard(device target)
@@ -149,7 +149,8 @@ class device_range {
   using iterator = detail::ordinal_iterator<device>;
   using const_iterator = iterator;
 
-  /// Why the range is empty: no driver, a stub of one, or no GPU. Success if it is not.
+  /// Why the range is empty: there is no driver, only a stub library, or no GPU. It is
+  /// `cudaSuccess` if the range is not empty.
   [[nodiscard]] CUPOLA_HIDDEN cudaError_t status() const { return count().status; }
 
   [[nodiscard]] CUPOLA_HIDDEN size_type size() const {
@@ -191,7 +192,8 @@ class device_range {
   }
 };
 
-/// The GPUs that this process can see. It asks the runtime on each use, and never before.
+/// The GPUs that this process can see. It queries the runtime on each use, so nothing runs at
+/// start-up.
 inline constexpr device_range devices{};
 
 /// What `device::peers` returns: a random-access range, whose iterators may outlive it.
@@ -214,7 +216,7 @@ class peer_range {
   friend class device;
 
   int size_ = 0;
-  unsigned long long skipped_ = 0;  // a bit for each device that is no peer
+  unsigned long long skipped_ = 0;  // a bit for each device that is not a peer
 };
 
 inline peer_range device::peers() const {

@@ -44,15 +44,16 @@ CUPOLA_HIDDEN inline void forget(cudaError_t status) noexcept {
 
 }  // namespace detail
 
-/// Throws `cuda_error` unless `status` is success. The error does not linger as the runtime's
-/// last, unless it is one that the runtime never clears.
+/// Throws `cuda_error` unless `status` is success. It also clears that error, so that a later
+/// `cudaGetLastError` does not report it again, unless the error is sticky.
 CUPOLA_HIDDEN inline void check(cudaError_t status, const char* what) {
   if (status != cudaSuccess) detail::fail(status, what);
 }
 
 namespace detail {
 
-/// The answer of a query. "Not ready" is no failure, and the runtime keeps no record of it.
+/// Whether a stream or event query found the work done. "Not ready" is not a failure, and the
+/// runtime does not keep it as its last error.
 CUPOLA_HIDDEN inline bool is_done(cudaError_t status, const char* call) {
   if (status == cudaErrorNotReady) return false;
   cupola::check(status, call);

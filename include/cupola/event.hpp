@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <utility>
 
-// <thread> would add a tenth to this header's compile time, so it serves only where POSIX cannot.
+// <thread> would add a tenth to this header's compile time, so POSIX systems use `nanosleep`.
 #if defined(_WIN32)
 #include <thread>
 #else
@@ -32,7 +32,7 @@ inline void sleep_between_polls() {
 #endif
 }
 
-// The runtime refuses its `External` flags outside a capture.
+// The runtime rejects the `External` flags outside a capture, so these pass them only during one.
 CUPOLA_HIDDEN inline void record(cudaEvent_t event, stream_ref on, bool external) {
   const context_guard there(detail::context_of(on));
   const unsigned flags = external && detail::is_capturing(on) ? cudaEventRecordExternal : 0;
@@ -64,10 +64,11 @@ class event_ref {
   [[nodiscard]] constexpr cudaEvent_t get() const noexcept { return handle_; }
   constexpr explicit operator bool() const noexcept { return handle_ != nullptr; }
 
-  /// Marks the work that `on` holds now. The stream must be of the event's device.
+  /// Marks the work that is enqueued on `on` so far. The stream must be on the event's device.
   CUPOLA_HIDDEN void record(stream_ref on) const { detail::record(handle_, on, false); }
 
-  /// The same, but a capture makes it a node of the graph, so that each replay records the event.
+  /// The same, but during a capture it adds a node to the graph, so that each launch records the
+  /// event.
   CUPOLA_HIDDEN void record_external(stream_ref on) const { detail::record(handle_, on, true); }
 
   /// Blocks the host until the marked work is done.
@@ -84,7 +85,7 @@ class event_ref {
     while (!ready()) {
       const seconds waited = std::chrono::steady_clock::now() - start;
       if (!(waited < seconds(timeout))) return false;
-      // CUDA has no timed wait. Poll hard while the work may be short, then leave the CPU alone.
+      // CUDA has no timed wait. Spin for the first millisecond, and then sleep between polls.
       if (waited > std::chrono::milliseconds(1)) detail::sleep_between_polls();
     }
     return true;
@@ -122,7 +123,7 @@ constexpr event_flags operator|(event_flags a, event_flags b) noexcept {
 namespace detail {
 
 /// What `event` and `timed_event` share. Each declares its own constructors, assignment and
-/// destructor, since inherited and implicit ones cannot be hidden.
+/// destructor, since inherited and implicit ones cannot be marked `CUPOLA_HIDDEN`.
 template <class Event, unsigned Timing>
 class event_owner {
  public:
@@ -223,7 +224,7 @@ class event : public detail::event_owner<event, cudaEventDisableTiming> {
   }
 };
 
-/// Owns an event that notes when the GPU reaches it.
+/// Owns an event that records the time at which the GPU reaches it.
 class timed_event : public detail::event_owner<timed_event, cudaEventDefault> {
  public:
   CUPOLA_HIDDEN explicit timed_event(stream_ref on, flags options = flags::none)

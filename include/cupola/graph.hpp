@@ -12,7 +12,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// Captures a stream until `finish`. Without that, the destructor discards what was captured.
+/// Captures a stream until `finish` is called. If it never is, the destructor ends the capture and
+/// discards the result.
 class open_capture {
  public:
   CUPOLA_HIDDEN explicit open_capture(stream_ref on) : stream_(on), home_(detail::context_of(on)) {
@@ -21,7 +22,7 @@ class open_capture {
                        "the legacy default stream cannot be captured; use a cupola::stream");
     }
     const context_guard there(home_);
-    // In global mode, any other thread's cudaMalloc would fail and ruin the capture.
+    // In global mode, any other thread's cudaMalloc would fail and invalidate the capture.
     cupola::check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeThreadLocal),
                   "cudaStreamBeginCapture");
   }
@@ -95,7 +96,7 @@ class graph {
   [[nodiscard]] CUPOLA_HIDDEN cudaGraphExec_t get() const { return detail::present(owned_.get()); }
   explicit operator bool() const noexcept { return owned_.get() != nullptr; }
 
-  /// Enqueues the work, after that of `on` and after this graph's earlier launches.
+  /// Enqueues the graph on `on`. It also waits for its own earlier launches, on any stream.
   CUPOLA_HIDDEN void launch(stream_ref on) const {
     const detail::context_guard there(detail::context_of(on));
     const detail::relaxed_capture relaxed;  // a first launch uploads the graph, and may allocate

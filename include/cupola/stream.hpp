@@ -25,7 +25,8 @@ class timed_event;
 
 namespace detail {
 
-// It is not `inline`, because files that are compiled differently need different values.
+// Whether stream 0 is the per-thread default stream in this file. It is not `inline`, because files
+// that are compiled differently need different values.
 #if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
 constexpr bool per_thread_default = true;
 #else
@@ -35,6 +36,7 @@ constexpr bool per_thread_default = false;
 template <class Result>
 using if_stream = std::enable_if_t<std::is_same_v<Result, cudaStream_t>, cudaStream_t>;
 
+// The handle of another library's stream. The last parameter ranks the overloads.
 template <class View>
 CUPOLA_HIDDEN auto handle_in(View& view, int /* preferred */) -> if_stream<decltype(view.get())> {
   return view.get();
@@ -52,7 +54,7 @@ CUPOLA_HIDDEN auto handle_in(View& view, ...)
   return view;
 }
 
-/// A new event, made where `stream` lives and recorded on it.
+/// Makes an event in the context of `stream`, and records it on the stream.
 CUPOLA_HIDDEN inline owned<cudaEvent_t> mark(cudaStream_t stream, unsigned flags) {
   const context home = detail::context_of(stream);
   const context_guard there(home);
@@ -109,11 +111,11 @@ class stream_ref {
     return value;
   }
 
-  /// A number that no other stream of the process has had or will have, unlike the handle. Throws
-  /// while the stream is being captured, and leaves the capture whole.
+  /// A number that no other stream of the process has had or will have, unlike the handle. While
+  /// the stream is being captured it throws, and the capture stays valid.
   [[nodiscard]] CUPOLA_HIDDEN unsigned long long id() const {
     const detail::context_guard at_home = enter();
-    if (detail::is_capturing(handle_)) {  // CUDA's own refusal would ruin the capture
+    if (detail::is_capturing(handle_)) {  // cudaStreamGetId would invalidate the capture
       throw cuda_error(cudaErrorStreamCaptureUnsupported, "cupola::stream_ref::id",
                        "the stream is being captured; ask before the capture begins");
     }
@@ -132,8 +134,8 @@ class stream_ref {
   /// wait.
   CUPOLA_HIDDEN inline void wait(event_ref event) const;
 
-  /// The same, but a capture makes it a node of the graph, which waits at each replay for an event
-  /// that is recorded outside.
+  /// The same, but during a capture it adds a node to the graph, so that each launch waits for an
+  /// event that is recorded outside the graph.
   CUPOLA_HIDDEN inline void wait_external(event_ref event) const;
 
   /// Later work on this stream waits for what `other` holds now. The host does not wait.
@@ -141,7 +143,8 @@ class stream_ref {
     detail::owned<cudaEvent_t> marker = detail::mark(other, cudaEventDisableTiming);
     const detail::context_guard at_home = enter();
     cupola::check(cudaStreamWaitEvent(handle_, marker.get(), 0), "cudaStreamWaitEvent");
-    detail::forget(detail::destroy(marker.release()));  // here it needs no guard of its own
+    // A context is current here, so skip the switch of contexts that the destructor would make.
+    detail::forget(detail::destroy(marker.release()));
   }
 
  private:
@@ -170,8 +173,8 @@ CUPOLA_HIDDEN void call_with(stream_ref on, Work&& work) {
 
 }  // namespace detail
 
-/// Owns a stream that does not synchronize with the default stream. An empty one throws
-/// `cuda_error` on every use, as its null handle would otherwise act as the default stream.
+/// Owns a stream that does not synchronize with the default stream. If it is empty, every use
+/// throws `cuda_error`, since its null handle would otherwise act as the default stream.
 class stream {
  public:
   /// Lower priorities run first; one outside the device's range is clamped to it.

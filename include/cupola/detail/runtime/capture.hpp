@@ -15,11 +15,12 @@ CUPOLA_HIDDEN inline bool is_capturing(cudaStream_t stream) {
 }
 
 /// Lets this thread wait, query and allocate while another stream is being captured. Otherwise CUDA
-/// refuses such calls and ruins the capture, even if it is another thread's. Calls on the captured
-/// work itself still fail.
+/// rejects such calls and invalidates the capture, even if it is another thread's. Calls on the
+/// captured stream itself still fail.
 class relaxed_capture {
  public:
-  // The runtime's form of this call would give a thread that has no context one on device 0.
+  // This calls the driver, since the runtime would create a context on device 0 if the thread has
+  // none.
   CUPOLA_HIDDEN relaxed_capture() { driver().exchange_capture_mode(&mode_); }
 
   relaxed_capture(const relaxed_capture&) = delete;

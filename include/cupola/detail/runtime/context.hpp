@@ -1,7 +1,8 @@
 #pragma once
 
-// The runtime cannot say where a stream lives without ruining a capture, nor go back to a device
-// without creating a context on it. The driver can do both.
+// The runtime cannot tell a stream's device without invalidating a capture, nor switch back to a
+// device without creating a context on it. The driver can do both, so cupola switches contexts
+// instead of devices.
 
 #include <cupola/detail/runtime/driver.hpp>
 #include <cupola/error.hpp>
@@ -17,12 +18,13 @@ CUPOLA_HIDDEN inline context current_context() {
   return current;
 }
 
-/// The runtime's context for a device, created if need be, without making it current.
+/// A device's primary context, which the runtime uses. It is created if need be, but not made
+/// current.
 CUPOLA_HIDDEN inline context primary_context(int device) {
   cupola::check(cudaInitDevice(device, 0, 0), "cudaInitDevice");
   context primary = nullptr;
   driver().retain_primary(&primary, device);
-  driver().release_primary(device);  // the runtime holds on to it
+  driver().release_primary(device);  // the runtime keeps its own reference
   return primary;
 }
 
@@ -46,11 +48,11 @@ CUPOLA_HIDDEN inline context context_of(cudaStream_t stream) {
   return home;
 }
 
-/// Makes a context current for a scope; null stands for whichever is. Most runtime calls create a
-/// context on device 0 if the thread has none, even to work on another device's stream.
+/// Makes a context current for a scope, or does nothing for null. Runtime calls need this even when
+/// they are given a stream, since most create a context on device 0 if the thread has none.
 class context_guard {
  public:
-  /// `always_restores` also undoes any switch that the scope itself makes.
+  /// With `always_restores`, the destructor also undoes any switch that is made inside the scope.
   CUPOLA_HIDDEN explicit context_guard(context target, bool always_restores = false) {
     if (target == nullptr) return;
     previous_ = current_context();

@@ -1,6 +1,7 @@
 #pragma once
 
-// The driver's functions that cupola calls. The runtime hands them out, so nobody has to link it.
+// The driver's functions that cupola calls. They are looked up through the runtime, so users need
+// not link the driver's library.
 
 #include <cupola/error.hpp>
 
@@ -17,9 +18,10 @@ using green_context = CUgreenCtx_st*;
 /// CUDA 12.0, the oldest driver that cupola runs on.
 inline constexpr int oldest_driver = 12000;
 
-/// The function `name` as CUDA `version` declares it, or null if this driver lacks it. One name may
-/// stand for several signatures, and `cudaGetDriverEntryPoint` picks by the version of whichever
-/// runtime is loaded. So the runtime is asked only for `cuGetProcAddress`, which takes a version.
+/// The function `name` with its signature in CUDA `version`, or null if this driver lacks it. A
+/// name may have several signatures, and `cudaGetDriverEntryPoint` picks that of whichever runtime
+/// is loaded. So it is used only to find `cuGetProcAddress`, which takes the version as an
+/// argument.
 CUPOLA_HIDDEN inline void* driver_address(const char* name, int version) {
   int installed = 0;
   void* look_up = nullptr;

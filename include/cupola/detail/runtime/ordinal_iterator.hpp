@@ -9,7 +9,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// A random-access iterator over `T(0)`, `T(1)` and so on, less those whose bit is set in a mask.
+/// A random-access iterator over `T(0)`, `T(1)` and so on. It skips `T(i)` if bit `i` of `skipped`
+/// is set.
 template <class T>
 class ordinal_iterator {
   using self = ordinal_iterator;
@@ -20,7 +21,8 @@ class ordinal_iterator {
   using difference_type = std::ptrdiff_t;
   using reference = T;
 
-  /// Holds the value itself, so that `->` outlives the temporary of a reverse iterator.
+  /// What `->` returns. It holds a copy of the value, since `std::reverse_iterator` calls `->` on a
+  /// temporary.
   struct pointer {
     T value;
     constexpr const T* operator->() const noexcept { return &value; }

@@ -32,8 +32,8 @@ CUPOLA_HIDDEN inline cudaError_t destroy(cudaGraphExec_t graph) noexcept {
   }
 }
 
-/// Runs `call` in the context `home`, or anyway if that cannot be entered. Failures are dropped:
-/// after `main` the runtime may be gone, and every handle with it.
+/// Runs `call` in the context `home`, or in the current one if `home` cannot be made current.
+/// Errors are ignored, since after `main` the runtime may be gone, and every handle with it.
 template <class Call>
 CUPOLA_HIDDEN void clean_up(context home, Call call) noexcept {
   try {
@@ -55,15 +55,16 @@ CUPOLA_HIDDEN Handle present(Handle handle) {
                    "it is empty: null, uninitialized, moved from or released");
 }
 
-/// The sole owner of a stream, an event or a graph. It remembers the context, since CUDA cannot be
-/// asked for that of an event or a graph.
+/// The sole owner of a stream, an event or a graph. It remembers the handle's context, its `home`,
+/// since CUDA has no query for that of an event or a graph.
 template <class Handle>
 class owned {
  public:
   owned() = default;
   owned(Handle handle, context home) noexcept : handle_(handle), home_(home) {}
 
-  /// Owns what `create(&handle)` makes in the current context, which the caller may know.
+  /// Owns what `create(&handle)` makes in the current context. Passing that context as `known`
+  /// saves a query.
   template <class Create>
   CUPOLA_HIDDEN static owned make(const char* call, Create create, context known = nullptr) {
     Handle handle = nullptr;
