@@ -34,7 +34,8 @@ void check_count_fits(const char* algorithm, const char* name, std::size_t most)
   }
 }
 
-/// The bytes that an argument is known to cover: none, unless it is a pointer.
+/// The range of addresses that an argument covers. It is known only for a pointer, and is empty for
+/// any other iterator.
 struct extent {
   const char* name;
   std::uintptr_t first;
@@ -88,9 +89,9 @@ inline void check_apart(const char* algorithm, const extent& output, const exten
                                 "; give it memory of its own");
 }
 
-/// Checks that each output of a reduction is apart from the inputs and from the other outputs.
-/// `groups` is the input that says what belongs together, and `results` how many there are at
-/// least.
+/// Checks that no output of a reduction overlaps an input or another output. `groups` is the keys,
+/// offsets or indices. Each column's output is called `name`, and gets at least `results` results.
+/// `more` are further outputs.
 template <class Columns, class... Extents>
 void check_outputs(const char* algorithm, const extent& groups, const Columns& columns,
                    std::size_t items, const char* name, std::size_t results, Extents... more) {

@@ -16,7 +16,7 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// The number `whole * 2^exponent`, which holds a multiple of a double without rounding.
+/// The number `mantissa * 2^exponent`. It holds the product of a double and an integer exactly.
 struct dyadic {
   int128 mantissa;
   int exponent;
@@ -27,12 +27,13 @@ struct dyadic {
     return {int128{digits} * times, power - 53};
   }
 
-  /// The sum, rounded down to the coarser of the two exponents.
+  /// The sum with a number whose exponent is at least as large, rounded down to that exponent.
   CUPOLA_HOST_DEVICE dyadic plus(const dyadic& coarser) const {
     const int gap = coarser.exponent - exponent;
     return {(mantissa >> (gap < 127 ? gap : 127)) + coarser.mantissa, coarser.exponent};
   }
 
+  /// Swaps the two if need be, so that this one has the smaller exponent.
   CUPOLA_HOST_DEVICE void sort_with(dyadic& next) {
     if (exponent <= next.exponent) return;
     const dyadic coarser = *this;
@@ -46,21 +47,23 @@ struct exact_borders {
   double low;
   double high;
   std::uint32_t bins;
-  bool fit_doubles;  ///< whether a double holds every border times `bins`
+  bool fit_doubles;  ///< whether every border, times `bins`, is exactly a double
 
+  /// Whether `x * bins >= low * (bins - border) + high * border`, in exact arithmetic.
   CUPOLA_HOST_DEVICE bool is_at_or_above(std::uint32_t border, double x) const {
     if (fit_doubles) return ::fma(x, double(bins), -(low * (bins - border) + high * border)) >= 0;
     dyadic a = dyadic::product(x, bins);
     dyadic b = dyadic::product(-low, bins - border);
     dyadic c = dyadic::product(-high, border);
-    // Added from the finest to the coarsest, what is rounded away cannot change the sign.
+    // The terms are added from the smallest exponent to the largest. Each sum is rounded down to a
+    // unit of which the later terms are multiples, so the rounding cannot change the sign.
     a.sort_with(b);
     b.sort_with(c);
     a.sort_with(b);
     return a.plus(b).plus(c).mantissa >= 0;
   }
 
-  /// The bin of `x`, which is known to be from `least` to `most`.
+  /// A binary search for the bin of `x`, which is known to be from `least` to `most`.
   CUPOLA_HOST_DEVICE CUPOLA_NOINLINE static std::uint32_t search(exact_borders borders, double x,
                                                                  std::uint32_t least,
                                                                  std::uint32_t most) {
@@ -147,7 +150,7 @@ class float_bins {
   }
 
   Float first_ = 0;   // the least sample in the range
-  Float beyond_ = 0;  // and the least above it
+  Float beyond_ = 0;  // the least sample above the range
   estimate under_;
   estimate over_;
   exact_borders borders_;

@@ -12,7 +12,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// Stands in for a built-in integer of 128 bits, in two's complement. Only an unsigned one divides.
+/// Stands in for a built-in integer of 128 bits, in two's complement. Only the unsigned form has
+/// division.
 template <bool Signed>
 class two_words {
   using word = std::uint64_t;

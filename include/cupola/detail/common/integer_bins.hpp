@@ -1,7 +1,8 @@
 #pragma once
 
-// even_bins for integer samples. A sample that lies `d` above the first in the range has the bin
-// (d * step + start) / width, rounded down. A multiplication in fixed point replaces the division.
+// even_bins for integer samples. If a sample is `d` more than the least one in the range, its bin
+// is (d * step + start) / width, rounded down. A multiplication in fixed point replaces the
+// division.
 
 #include <cupola/detail/common/errors.hpp>
 #include <cupola/detail/common/int128.hpp>
@@ -17,7 +18,7 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// The samples count as `Integer`s, which have 64 bits or fewer.
+/// The samples are converted to `Integer`, which has 64 bits or fewer.
 template <class Integer>
 class integer_bins {
   using wide = uint128;
@@ -26,7 +27,7 @@ class integer_bins {
  public:
   template <class Low, class High>
   integer_bins(const char* algorithm, const Low& low, const High& high, std::uint32_t bins) {
-    // The bounds are counted in units of 2^-places, in which both are whole.
+    // The bounds may have fractions, so scale both by 2^fraction_bits to make them integers.
     const int fraction_bits = (std::max)(fraction_bits_of(low), fraction_bits_of(high));
     const int128 from = in_units(algorithm, low, fraction_bits);
     const int128 to = in_units(algorithm, high, fraction_bits);
@@ -43,9 +44,9 @@ class integer_bins {
     start_ = ((static_cast<wide>(first) << fraction_bits) - static_cast<wide>(from)) * bins;
     scale_ = in_fixed_point(step_);
     offset_ = in_fixed_point(start_);
-    // The fixed-point product is too large by less than (d + 1) * 2^-64, and an exact quotient is
-    // at least 1 / width below the next whole number. So only a large width can make the bin one
-    // too high.
+    // The fixed-point product is too large by less than (d + 1) * 2^-64, and the exact quotient is
+    // at least 1 / width below the next integer. So the bin can come out one too high only if the
+    // width is large, and only then is it checked exactly.
     may_overshoot_ = width_ > (wide{1} << 64) / (wide{farthest_} + 1);
   }
 
@@ -87,7 +88,7 @@ class integer_bins {
     }
   }
 
-  /// `number / width`, rounded up to 64 binary places. It is a long division, 32 bits at a time.
+  /// `number / width` with 64 fraction bits, rounded up. It is a long division, 32 bits at a time.
   wide in_fixed_point(wide number) const {
     wide quotient = number / width_;
     for (int digit = 0; digit < 2; ++digit) {
