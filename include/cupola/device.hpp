@@ -192,8 +192,7 @@ class device_range {
   }
 };
 
-/// The GPUs that this process can see. It queries the runtime on each use, so nothing runs at
-/// start-up.
+/// The GPUs that this process can see. It queries the runtime on each use, and not at start-up.
 inline constexpr device_range devices{};
 
 /// What `device::peers` returns: a random-access range, whose iterators may outlive it.

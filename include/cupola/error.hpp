@@ -28,8 +28,7 @@ class CUPOLA_VISIBLE cuda_error : public std::runtime_error {
 
 namespace detail {
 
-/// Clears `status` from the runtime's last error, but leaves a different error that is pending
-/// there.
+/// Clears the runtime's last error if it is `status`. Any other pending error stays.
 CUPOLA_HIDDEN inline void forget(cudaError_t status) noexcept {
   if (status != cudaSuccess && cudaPeekAtLastError() == status) {
     static_cast<void>(cudaGetLastError());

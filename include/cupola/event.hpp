@@ -67,8 +67,7 @@ class event_ref {
   /// Marks the work that is enqueued on `on` so far. The stream must be on the event's device.
   CUPOLA_HIDDEN void record(stream_ref on) const { detail::record(handle_, on, false); }
 
-  /// The same, but during a capture it adds a node to the graph, so that each launch records the
-  /// event.
+  /// The same, but during a capture it adds a graph node, so that each launch records the event.
   CUPOLA_HIDDEN void record_external(stream_ref on) const { detail::record(handle_, on, true); }
 
   /// Blocks the host until the marked work is done.

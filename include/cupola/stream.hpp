@@ -130,8 +130,7 @@ class stream_ref {
   [[nodiscard]] CUPOLA_HIDDEN inline event record_event(event_flags options = {}) const;
   [[nodiscard]] CUPOLA_HIDDEN inline timed_event record_timed_event(event_flags options = {}) const;
 
-  /// Later work on this stream waits for `event`, which may be another device's. The host does not
-  /// wait.
+  /// Makes later work on this stream, but not the host, wait for `event`, of any device.
   CUPOLA_HIDDEN inline void wait(event_ref event) const;
 
   /// The same, but during a capture it adds a node to the graph, so that each launch waits for an

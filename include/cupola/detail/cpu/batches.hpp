@@ -1,9 +1,8 @@
 #pragma once
 
 // The inner loops work on batches of whole groups. Unless the groups have the same length, the CPU
-// mispredicts the end of the loop over each one, which costs more than summing a short group. So a
-// batch tells whether its groups are of one length, or mostly short, and each case has its own
-// loop.
+// mispredicts the end of the loop over each one, which costs more than summing a short group. So
+// batches whose groups are of one length, or mostly short, have loops of their own.
 
 #include <cupola/detail/compiler.hpp>
 #include <cupola/detail/cpu/chunks.hpp>

@@ -73,8 +73,7 @@ inline constexpr bool column_adds_in_lanes =
     adds_in_lanes<typename Column::sum_type, typename Column::values_type,
                   typename Column::op_type>;
 
-/// Whether `fold` finds a minimum or a maximum in vector lanes, provided that the values
-/// `are_ordinary`.
+/// Whether `fold` finds a minimum or a maximum in vector lanes, if the values `are_ordinary`.
 template <class Sum, class Values, class Op>
 inline constexpr bool selects_in_lanes =
     is_extremum<Op> && is_lane_float<Sum> && std::is_pointer_v<Values> &&

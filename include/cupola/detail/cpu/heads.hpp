@@ -1,7 +1,6 @@
 #pragma once
 
-// Finds the heads, the items that begin a run. It compares a block of 64 keys at a time, without
-// branches.
+// Finds the heads, the items that begin a run, in blocks of 64 keys and without branches.
 
 #include <cupola/detail/common/functions.hpp>
 #include <cupola/detail/common/iterators.hpp>

@@ -85,16 +85,14 @@ class lane_scan {
       sum = add_where(mask.one_back, sum, up<1>(sum));
       if constexpr (width == 4) sum = add_where(mask.two_back, sum, up<2>(sum));
       local = i == 0 ? sum : add_where(mask.before_heads, sum, all_last(local));
-      // The carry is added last, so that the next call depends on this one's carry through only one
-      // addition.
+      // The carry is added last, so only one addition has to wait for the previous call.
       total = add_where(carried + i * width, local, carry_);
       std::memcpy(out + i * width, &total, sizeof total);
     }
     carry_ = all_last(total);
   }
 
-  /// Shifts the lanes up by `Distance`. The first lanes get arbitrary values, which callers mask
-  /// off.
+  /// Shifts the lanes up by `Distance`. Callers mask off the lanes that this leaves behind.
   template <std::size_t Distance>
   CUPOLA_INLINE static vector up(vector from) {
     if constexpr (width == 4) {

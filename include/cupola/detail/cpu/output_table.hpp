@@ -15,8 +15,7 @@ template <class Column>
 class output_table {
   using sum_type = typename Column::sum_type;
   using out_type = value_t<typename Column::out_type>;
-  /// Whether the sums are integers of the output's size that wrap, so that their sign is
-  /// irrelevant.
+  /// Whether the sums are wrapping integers of the output's size, whose signedness may differ.
   static constexpr bool keeps_low_bits = is_plus<typename Column::op_type> && wraps<sum_type> &&
                                          wraps<out_type> && sizeof(sum_type) == sizeof(out_type);
 

@@ -3,8 +3,7 @@
 // The scans on the CPU. seq.hpp and par.hpp explain the members.
 //
 // A chunk's lead is the items before its first head. Only the lead needs the carry, so it is
-// scanned last. A chunk without a head is all lead; it is summed first, to give the next chunk its
-// carry.
+// scanned last. A chunk with no head is all lead, and is summed first to give the next its carry.
 
 #include <cupola/detail/common/jobs.hpp>
 #include <cupola/detail/cpu/output.hpp>

@@ -113,7 +113,7 @@ class chunk_runs {
   ///   whole(batch)    with runs that lie wholly in a window;
   ///   begin_run(at)   at the head of a run that becomes the open one.
   ///
-  /// If `Marked`, a `marked_batch` takes the place of uneven ones, which saves listing the heads.
+  /// If `Marked`, a `marked_batch` replaces uneven ones, which saves listing the heads.
   template <bool Marked = false, class Add, class EndRun, class Whole, class BeginRun>
   void visit(Add add, EndRun end_run, Whole whole, BeginRun begin_run) {
     std::size_t open = items_.first;  // the first item that is not visited yet

@@ -66,8 +66,7 @@ class spilling_table {
 
  private:
   /// The number of a bin's terms since it last spilled, plus `period` if it ever has. It is an enum
-  /// because a write to a plain byte may alias any object, which would force the compiler to reload
-  /// others.
+  /// because a write to a plain byte may alias anything, and would force reloads.
   enum class state : std::uint8_t {};
   static constexpr unsigned period = 64;
   static constexpr std::size_t line = 64;  // bytes

@@ -19,8 +19,7 @@ CUPOLA_HIDDEN inline bool is_capturing(cudaStream_t stream) {
 /// captured stream itself still fail.
 class relaxed_capture {
  public:
-  // This calls the driver, since the runtime would create a context on device 0 if the thread has
-  // none.
+  // The runtime's form of this call would create a context on device 0 if the thread has none.
   CUPOLA_HIDDEN relaxed_capture() { driver().exchange_capture_mode(&mode_); }
 
   relaxed_capture(const relaxed_capture&) = delete;

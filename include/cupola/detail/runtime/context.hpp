@@ -18,8 +18,7 @@ CUPOLA_HIDDEN inline context current_context() {
   return current;
 }
 
-/// A device's primary context, which the runtime uses. It is created if need be, but not made
-/// current.
+/// A device's primary context, which is created if need be, but not made current.
 CUPOLA_HIDDEN inline context primary_context(int device) {
   cupola::check(cudaInitDevice(device, 0, 0), "cudaInitDevice");
   context primary = nullptr;

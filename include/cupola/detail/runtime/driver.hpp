@@ -20,8 +20,7 @@ inline constexpr int oldest_driver = 12000;
 
 /// The function `name` with its signature in CUDA `version`, or null if this driver lacks it. A
 /// name may have several signatures, and `cudaGetDriverEntryPoint` picks that of whichever runtime
-/// is loaded. So it is used only to find `cuGetProcAddress`, which takes the version as an
-/// argument.
+/// is loaded. So it is used only to find `cuGetProcAddress`, which takes a version.
 CUPOLA_HIDDEN inline void* driver_address(const char* name, int version) {
   int installed = 0;
   void* look_up = nullptr;

@@ -21,8 +21,7 @@ class ordinal_iterator {
   using difference_type = std::ptrdiff_t;
   using reference = T;
 
-  /// What `->` returns. It holds a copy of the value, since `std::reverse_iterator` calls `->` on a
-  /// temporary.
+  /// Holds a copy of the value, since `std::reverse_iterator` calls `->` on a temporary.
   struct pointer {
     T value;
     constexpr const T* operator->() const noexcept { return &value; }
