@@ -25,7 +25,8 @@ class timed_event;
 
 namespace detail {
 
-// It is not `inline`, because files that are compiled differently need different values.
+// Whether stream 0 is the per-thread default stream in this file. It is not `inline`, because files
+// that are compiled differently need different values.
 #if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
 constexpr bool per_thread_default = true;
 #else
@@ -35,6 +36,7 @@ constexpr bool per_thread_default = false;
 template <class Result>
 using if_stream = std::enable_if_t<std::is_same_v<Result, cudaStream_t>, cudaStream_t>;
 
+// The handle of another library's stream. The last parameter ranks the overloads.
 template <class View>
 CUPOLA_HIDDEN auto handle_in(View& view, int /* preferred */) -> if_stream<decltype(view.get())> {
   return view.get();
@@ -52,7 +54,7 @@ CUPOLA_HIDDEN auto handle_in(View& view, ...)
   return view;
 }
 
-/// A new event, made where `stream` lives and recorded on it.
+/// Makes an event in the context of `stream`, and records it on the stream.
 CUPOLA_HIDDEN inline owned<cudaEvent_t> mark(cudaStream_t stream, unsigned flags) {
   const context home = detail::context_of(stream);
   const context_guard there(home);
@@ -69,19 +71,15 @@ class stream_ref {
   /// Stream 0 becomes `cudaStreamLegacy` or `cudaStreamPerThread`, whichever it means in the
   /// calling file, so that it means the same in files that were compiled the other way.
   template <bool PerThread = detail::per_thread_default>
-  stream_ref(cudaStream_t handle) noexcept
-      : handle_(handle != nullptr ? handle
-                : PerThread       ? cudaStreamPerThread
-                                  : cudaStreamLegacy) {}
+  stream_ref(cudaStream_t handle) noexcept : handle_(or_default(handle, PerThread)) {}
 
   /// Borrows anything whose `get()` or `value()` is a stream, or that converts to one: a `stream`,
   /// `cuda::stream_ref`, RMM's, PyTorch's.
   template <class Other, bool PerThread = detail::per_thread_default,
             class = std::enable_if_t<!std::is_same_v<std::decay_t<Other>, stream_ref>>,
             class = decltype(detail::handle_in(std::declval<Other&>(), 0))>
-  CUPOLA_HIDDEN stream_ref(Other&& other) : handle_(detail::handle_in(other, 0)) {
-    if (handle_ == nullptr) handle_ = PerThread ? cudaStreamPerThread : cudaStreamLegacy;
-  }
+  CUPOLA_HIDDEN stream_ref(Other&& other)
+      : handle_(or_default(detail::handle_in(other, 0), PerThread)) {}
 
   [[nodiscard]] cudaStream_t get() const noexcept { return handle_; }
   operator cudaStream_t() const noexcept { return handle_; }
@@ -113,11 +111,11 @@ class stream_ref {
     return value;
   }
 
-  /// A number that no other stream of the process has had or will have, unlike the handle. Throws
-  /// while the stream is being captured, and leaves the capture whole.
+  /// A number that no other stream of the process has had or will have, unlike the handle. While
+  /// the stream is being captured it throws, and the capture stays valid.
   [[nodiscard]] CUPOLA_HIDDEN unsigned long long id() const {
     const detail::context_guard at_home = enter();
-    if (detail::is_capturing(handle_)) {  // CUDA's own refusal would ruin the capture
+    if (detail::is_capturing(handle_)) {  // cudaStreamGetId would invalidate the capture
       throw cuda_error(cudaErrorStreamCaptureUnsupported, "cupola::stream_ref::id",
                        "the stream is being captured; ask before the capture begins");
     }
@@ -132,12 +130,11 @@ class stream_ref {
   [[nodiscard]] CUPOLA_HIDDEN inline event record_event(event_flags options = {}) const;
   [[nodiscard]] CUPOLA_HIDDEN inline timed_event record_timed_event(event_flags options = {}) const;
 
-  /// Later work on this stream waits for `event`, which may be another device's. The host does not
-  /// wait.
+  /// Makes later work on this stream, but not the host, wait for `event`, of any device.
   CUPOLA_HIDDEN inline void wait(event_ref event) const;
 
-  /// The same, but a capture makes it a node of the graph, which waits at each replay for an event
-  /// that is recorded outside.
+  /// The same, but during a capture it adds a node to the graph, so that each launch waits for an
+  /// event that is recorded outside the graph.
   CUPOLA_HIDDEN inline void wait_external(event_ref event) const;
 
   /// Later work on this stream waits for what `other` holds now. The host does not wait.
@@ -145,10 +142,15 @@ class stream_ref {
     detail::owned<cudaEvent_t> marker = detail::mark(other, cudaEventDisableTiming);
     const detail::context_guard at_home = enter();
     cupola::check(cudaStreamWaitEvent(handle_, marker.get(), 0), "cudaStreamWaitEvent");
-    detail::forget(detail::destroy(marker.release()));  // here it needs no guard of its own
+    // A context is current here, so skip the switch of contexts that the destructor would make.
+    detail::forget(detail::destroy(marker.release()));
   }
 
  private:
+  static cudaStream_t or_default(cudaStream_t handle, bool per_thread) noexcept {
+    return handle != nullptr ? handle : per_thread ? cudaStreamPerThread : cudaStreamLegacy;
+  }
+
   CUPOLA_HIDDEN detail::context_guard enter() const {
     return detail::context_guard(detail::context_of(handle_));
   }
@@ -170,8 +172,8 @@ CUPOLA_HIDDEN void call_with(stream_ref on, Work&& work) {
 
 }  // namespace detail
 
-/// Owns a stream that does not synchronize with the default stream. An empty one throws
-/// `cuda_error` on every use, as its null handle would otherwise act as the default stream.
+/// Owns a stream that does not synchronize with the default stream. If it is empty, every use
+/// throws `cuda_error`, since its null handle would otherwise act as the default stream.
 class stream {
  public:
   /// Lower priorities run first; one outside the device's range is clamped to it.

@@ -16,9 +16,9 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// The number `whole * 2^exponent`, which holds a multiple of a double without rounding.
+/// The number `mantissa * 2^exponent`. It holds the product of a double and an integer exactly.
 struct dyadic {
-  int128 whole;
+  int128 mantissa;
   int exponent;
 
   CUPOLA_HOST_DEVICE static dyadic product(double x, std::int64_t times) {
@@ -27,12 +27,13 @@ struct dyadic {
     return {int128{digits} * times, power - 53};
   }
 
-  /// The sum, rounded down to the coarser of the two exponents.
+  /// The sum with a number whose exponent is at least as large, rounded down to that exponent.
   CUPOLA_HOST_DEVICE dyadic plus(const dyadic& coarser) const {
     const int gap = coarser.exponent - exponent;
-    return {(whole >> (gap < 127 ? gap : 127)) + coarser.whole, coarser.exponent};
+    return {(mantissa >> (gap < 127 ? gap : 127)) + coarser.mantissa, coarser.exponent};
   }
 
+  /// Swaps the two if need be, so that this one has the smaller exponent.
   CUPOLA_HOST_DEVICE void sort_with(dyadic& next) {
     if (exponent <= next.exponent) return;
     const dyadic coarser = *this;
@@ -46,28 +47,30 @@ struct exact_borders {
   double low;
   double high;
   std::uint32_t bins;
-  bool are_round;  ///< whether a double holds every border times `bins`
+  bool fit_doubles;  ///< whether every border, times `bins`, is exactly a double
 
-  CUPOLA_HOST_DEVICE bool is_reached(std::uint32_t border, double x) const {
-    if (are_round) return ::fma(x, double(bins), -(low * (bins - border) + high * border)) >= 0;
+  /// Whether `x * bins >= low * (bins - border) + high * border`, in exact arithmetic.
+  CUPOLA_HOST_DEVICE bool is_at_or_above(std::uint32_t border, double x) const {
+    if (fit_doubles) return ::fma(x, double(bins), -(low * (bins - border) + high * border)) >= 0;
     dyadic a = dyadic::product(x, bins);
     dyadic b = dyadic::product(-low, bins - border);
     dyadic c = dyadic::product(-high, border);
-    // Added from the finest to the coarsest, what is rounded away cannot change the sign.
+    // The terms are added from the smallest exponent to the largest. Each sum is rounded down to a
+    // unit of which the later terms are multiples, so the rounding cannot change the sign.
     a.sort_with(b);
     b.sort_with(c);
     a.sort_with(b);
-    return a.plus(b).plus(c).whole >= 0;
+    return a.plus(b).plus(c).mantissa >= 0;
   }
 
-  /// The bin of `x`, which is known to be from `least` to `most`.
+  /// A binary search for the bin of `x`, which is known to be from `least` to `most`.
   CUPOLA_HOST_DEVICE CUPOLA_NOINLINE static std::uint32_t search(exact_borders borders, double x,
                                                                  std::uint32_t least,
                                                                  std::uint32_t most) {
     if (most >= borders.bins) most = borders.bins - 1;
     while (least < most) {
       const std::uint32_t middle = most - (most - least) / 2;
-      if (borders.is_reached(middle, x)) {
+      if (borders.is_at_or_above(middle, x)) {
         least = middle;
       } else {
         most = middle - 1;
@@ -88,7 +91,7 @@ class float_bins {
     if (bins == 0) return;
     first_ = rounded_up(borders_.low);
     beyond_ = rounded_up(borders_.high);
-    borders_.are_round = are_round();
+    borders_.fit_doubles = fit_doubles();
     const double width = borders_.high - borders_.low;
     const double scale = bins / width;
     if (width < largest_float / 4 && scale < largest_float / 4 && scale > 4 * (limits::min)()) {
@@ -139,7 +142,7 @@ class float_bins {
     return nearest < x ? std::nextafter(nearest, limits::infinity()) : nearest;
   }
 
-  bool are_round() const {
+  bool fit_doubles() const {
     const double most = (std::max)(-borders_.low, borders_.high) * borders_.bins;
     if (!(most > 0x1p-900 && most < 0x1p900)) return false;
     const double unit = std::ldexp(1.0, std::ilogb(most) - 52);
@@ -147,7 +150,7 @@ class float_bins {
   }
 
   Float first_ = 0;   // the least sample in the range
-  Float beyond_ = 0;  // and the least above it
+  Float beyond_ = 0;  // the least sample above the range
   estimate under_;
   estimate over_;
   exact_borders borders_;

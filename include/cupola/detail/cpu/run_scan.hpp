@@ -2,8 +2,8 @@
 
 // The scans on the CPU. seq.hpp and par.hpp explain the members.
 //
-// A chunk can be scanned from its first head on without the carry. Its lead, the items before that
-// head, has to wait for it. A chunk that is all lead is summed first, to make the next one's carry.
+// A chunk's lead is the items before its first head. Only the lead needs the carry, so it is
+// scanned last. A chunk with no head is all lead, and is summed first to give the next its carry.
 
 #include <cupola/detail/common/jobs.hpp>
 #include <cupola/detail/cpu/output.hpp>
@@ -21,7 +21,7 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::cpu {
 
-/// Reads values without moving from them, so that they can be read again.
+/// Wraps a move iterator and copies instead, for values that will be read a second time.
 template <class Values>
 struct copying {
   using iterator_category = std::random_access_iterator_tag;
@@ -73,9 +73,10 @@ class run_scanner {
 
   void run_next(std::size_t chunk) {
     auto part = scan_from_first_head<false>(job_, chunks_[chunk]);
-    // Integers come out the same however they are grouped, so they need not be summed apart.
+    // Integer sums are exact, so one pass can both scan the chunk and give the carry. Other sums
+    // must get their carry as `par` does.
     if (is_integer<sum_type> && !part.has_head) {
-      carry_ = go_on(job_, part.out, std::move(carry_).value(), part.lead);
+      carry_ = continue_run(job_, part.out, std::move(carry_).value(), part.lead);
     } else {
       sum_if_all_lead(job_, part);
       pass_carry(part);
@@ -115,9 +116,9 @@ class run_scanner {
   }
 
   template <class Output>
-  CUPOLA_NOINLINE static sum_type go_on(Job& job, Output& out, sum_type sum, range items) {
+  CUPOLA_NOINLINE static sum_type continue_run(Job& job, Output& out, sum_type sum, range items) {
     auto target = target_of(job);
-    return scanner(job, target, out, items.first).go_on(std::move(sum), {0, items.size()});
+    return scanner(job, target, out, items.first).continue_run(std::move(sum), {0, items.size()});
   }
 
   template <class Output, class Batch>
@@ -130,11 +131,11 @@ class run_scanner {
   template <bool Shared>
   CUPOLA_NOINLINE static aggregate<Shared> scan_from_first_head(Job& job, range items) {
     aggregate<Shared> part{{items.first, items.first}, false, {}, {}, {}};
-    bool has_just_begun = false;  // if so, the open run's first item is done already
+    bool has_just_begun = false;  // if so, `begin_run` has done the first of the next items
     const auto add = [&](range more) {
       if (part.has_head) {
         more.first += std::exchange(has_just_begun, false) ? 1U : 0U;
-        part.tail = go_on(job, part.out, std::move(part.tail).value(), more);
+        part.tail = continue_run(job, part.out, std::move(part.tail).value(), more);
       } else {
         part.lead.last = more.last;
       }
@@ -145,7 +146,7 @@ class run_scanner {
       part.has_head = has_just_begun = true;
     };
     chunk_runs<Job>(job, items)
-        .template visit<scans_in_lanes<column_type>>(
+        .template visit<column_adds_in_lanes<column_type>>(
             add, [] {}, [&](const auto& batch) { scan_batch(job, part.out, batch); }, begin_run);
     return part;
   }
@@ -164,6 +165,7 @@ class run_scanner {
     }
   }
 
+  /// Gives a chunk the carry of its predecessors, and advances the carry past it.
   template <bool Shared>
   void pass_carry(aggregate<Shared>& part) {
     if (part.has_head) {
@@ -177,7 +179,7 @@ class run_scanner {
   template <bool Shared>
   static void scan_lead(Job& job, aggregate<Shared>& part) {
     output<target_type, false> out;
-    if (part.lead.size() != 0) go_on(job, out, std::move(part.carry).value(), part.lead);
+    if (part.lead.size() != 0) continue_run(job, out, std::move(part.carry).value(), part.lead);
   }
 
   Job job_;

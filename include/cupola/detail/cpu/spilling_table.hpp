@@ -1,8 +1,8 @@
 #pragma once
 
 // The output as a table for sums of floats; see bin_tables.hpp. After every 64 terms, a bin's sums
-// spill into doubles and start afresh, which bounds their error. The doubles of bins with fewer
-// terms are never touched, so most pages of a large table cost nothing.
+// are added to doubles and reset, which bounds their rounding error. The doubles of bins with fewer
+// terms are never touched, so most pages of a large table are never mapped.
 
 #include <cupola/detail/cpu/output_table.hpp>
 
@@ -22,10 +22,11 @@ class spilling_table {
   spilling_table(const Column& column, const table_size& size)
       : floats_(column, size),
         shape_(cpu::shape_of(column)),
-        doubles_(new double[size.bins * static_cast<std::size_t>(shape_.width)]),
+        doubles_(new double[size.bins * cpu::width_of(column)]),
         memory_(new state[size.bins * spacing(shape_) + line]),
         states_(memory_.get()) {
-    // A cache line of states should belong to one block of the output, and so to one thread.
+    // Align the states as the output is, so that a cache line of them falls in one block of a
+    // `bin_share`, and only one thread writes it.
     const std::uintptr_t phase = reinterpret_cast<std::uintptr_t>(column.out) / sizeof(float);
     states_ += (phase - reinterpret_cast<std::uintptr_t>(states_)) % line;
   }
@@ -65,8 +66,7 @@ class spilling_table {
 
  private:
   /// The number of a bin's terms since it last spilled, plus `period` if it ever has. It is an enum
-  /// because a write to a plain byte may alias any object, which would force the compiler to reload
-  /// others.
+  /// because a write to a plain byte may alias anything, and would force reloads.
   enum class state : std::uint8_t {};
   static constexpr unsigned period = 64;
   static constexpr std::size_t line = 64;  // bytes

@@ -9,7 +9,8 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// A random-access iterator over `T(0)`, `T(1)` and so on, less those whose bit is set in a mask.
+/// A random-access iterator over `T(0)`, `T(1)` and so on. It skips `T(i)` if bit `i` of `skipped`
+/// is set.
 template <class T>
 class ordinal_iterator {
   using self = ordinal_iterator;
@@ -20,7 +21,7 @@ class ordinal_iterator {
   using difference_type = std::ptrdiff_t;
   using reference = T;
 
-  /// Holds the value itself, so that `->` outlives the temporary of a reverse iterator.
+  /// Holds a copy of the value, since `std::reverse_iterator` calls `->` on a temporary.
   struct pointer {
     T value;
     constexpr const T* operator->() const noexcept { return &value; }
@@ -42,16 +43,14 @@ class ordinal_iterator {
   constexpr pointer operator->() const noexcept { return {**this}; }
   constexpr T operator[](difference_type n) const noexcept { return *(*this + n); }
 
-  constexpr self& operator+=(difference_type n) noexcept { return *this = *this + n; }
+  constexpr self& operator+=(difference_type n) noexcept { return at_ += n, *this; }
   constexpr self& operator-=(difference_type n) noexcept { return *this += -n; }
   constexpr self& operator++() noexcept { return *this += 1; }
   constexpr self& operator--() noexcept { return *this -= 1; }
   constexpr self operator++(int) noexcept { return self(at_++, skipped_); }
   constexpr self operator--(int) noexcept { return self(at_--, skipped_); }
 
-  friend constexpr self operator+(self a, difference_type n) noexcept {
-    return self(a.at_ + n, a.skipped_);
-  }
+  friend constexpr self operator+(self a, difference_type n) noexcept { return a += n; }
   friend constexpr self operator+(difference_type n, self a) noexcept { return a + n; }
   friend constexpr self operator-(self a, difference_type n) noexcept { return a + -n; }
   friend constexpr difference_type operator-(self a, self b) noexcept { return a.at_ - b.at_; }
