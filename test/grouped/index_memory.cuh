@@ -10,6 +10,7 @@
 
 #include <cstdio>
 #include <deque>
+#include <future>
 #include <stdexcept>
 #include <string>
 
@@ -102,6 +103,17 @@ TEST_CASE("scratch memory of exactly the size asked for will do, at an odd addre
       for (const auto& bytes : lent) bytes.read();
     }
   }
+}
+
+TEST_CASE("a call by index may be a thread's first use of CUDA") {
+  use_card(nullptr);
+  index_job job(3'000'000, 1000);
+  const support::buffer<char> bytes(100 << 20);
+  std::async(std::launch::async, [&] {
+    job.enqueue(cudaStreamLegacy,
+                [&](std::size_t size) { return cupola::scratch{bytes.data(), size}; });
+  }).get();
+  CHECK(job.is_right());
 }
 
 TEST_CASE("the scratch size by index covers every plan, never shrinks, and is linear") {

@@ -55,6 +55,22 @@ TEST_CASE("64-bit sums carry, and integers of either sign have minima") {
   });
 }
 
+TEST_CASE("the minimum of bools says whether all hold, and the maximum whether any does") {
+  use_card(nullptr);
+  const buffer<int> indices({0, 0, 1, 1, 2, 2});
+  const buffer<std::uint8_t> values(std::vector<std::uint8_t>{0, 0, 0, 1, 1, 1});
+  const auto results = [&](bool init, auto op) {
+    const buffer<std::uint8_t> out(4);
+    bool* const first = reinterpret_cast<bool*>(out.data());
+    cupola::reduce_by_index(cudaStreamPerThread, indices.data(), indices.end(),
+                            reinterpret_cast<const bool*>(values.data()), first, first + 4, init,
+                            op);
+    return out.read();
+  };
+  CHECK(results(true, cupola::minimum{}) == std::vector<std::uint8_t>{0, 0, 1, 1});
+  CHECK(results(false, cupola::maximum{}) == std::vector<std::uint8_t>{0, 1, 1, 0});
+}
+
 TEST_CASE("long sums of rows are accurate, and keep infinities and -0") {
   use_card(nullptr);
   constexpr std::size_t size = 1 << 25;

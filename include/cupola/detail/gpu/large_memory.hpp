@@ -77,14 +77,14 @@ class CUPOLA_HIDDEN large_memory {
   /// Frees the pool of a context that has ended, as by cudaDeviceReset. Pools outlive their
   /// context.
   void abandon() noexcept {
-    const relaxed_capture relaxed;
+    const relaxed_capture relaxed(std::nothrow);
     if (kept_ != nullptr) detail::forget(cudaFree(std::exchange(kept_, nullptr)));
     if (pool_ != nullptr) detail::forget(cudaMemPoolDestroy(std::exchange(pool_, nullptr)));
   }
 
   /// Does nothing for null.
   static void free(cudaStream_t stream, void* memory) noexcept {
-    const relaxed_capture relaxed;
+    const relaxed_capture relaxed(std::nothrow);
     if (memory != nullptr) detail::forget(cudaFreeAsync(memory, stream));
   }
 

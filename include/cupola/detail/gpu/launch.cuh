@@ -90,6 +90,9 @@ template <class Kernel>
 bool prepare_kernel() {
   // Twice the context's id, plus the answer.
   static std::atomic<unsigned long long> latest{~0ULL};
+  if (detail::current_context() == nullptr) {  // a new thread has none until it uses the runtime
+    cupola::check(cudaSetDevice(device::current().get()), "cudaSetDevice");
+  }
   unsigned long long id = 0;
   driver().get_id(detail::current_context(), &id);
   if (const unsigned long long known = latest; known / 2 == id) return known % 2 != 0;

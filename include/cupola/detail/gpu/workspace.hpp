@@ -159,7 +159,7 @@ class CUPOLA_HIDDEN workspace {
       if (is_captured()) return cache().take_for_graph(stream_, size_);
       allocated_ = cache().allocate(size_);
       free_ = [](workspace& self) {
-        const relaxed_capture relaxed;
+        const relaxed_capture relaxed(std::nothrow);
         detail::forget(cudaFree(self.allocated_));  // waits for the device
       };
     } else if (is_captured()) {

@@ -4,6 +4,8 @@
 #include <cupola/detail/runtime/driver.hpp>
 #include <cupola/error.hpp>
 
+#include <new>
+
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
@@ -22,15 +24,24 @@ class relaxed_capture {
   // The runtime's form of this call would create a context on device 0 if the thread has none.
   CUPOLA_HIDDEN relaxed_capture() { driver().exchange_capture_mode(&mode_); }
 
+  /// For clean-up, which must go on even if the mode cannot be changed.
+  CUPOLA_HIDDEN explicit relaxed_capture(std::nothrow_t /*tag*/) noexcept
+      : is_relaxed_(exchange()) {}
+
   relaxed_capture(const relaxed_capture&) = delete;
   relaxed_capture& operator=(const relaxed_capture&) = delete;
 
   CUPOLA_HIDDEN ~relaxed_capture() {
-    static_cast<void>(driver().exchange_capture_mode.attempt(&mode_));
+    if (is_relaxed_) exchange();
   }
 
  private:
+  CUPOLA_HIDDEN bool exchange() noexcept {
+    return driver().exchange_capture_mode.attempt(&mode_) == 0;
+  }
+
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+  bool is_relaxed_ = true;
 };
 
 }  // namespace detail

@@ -24,12 +24,8 @@ CUPOLA_HIDDEN inline cudaError_t destroy(cudaGraph_t graph) noexcept {
 // This may free device memory, which would invalidate a capture on any stream unless the thread is
 // in relaxed capture mode.
 CUPOLA_HIDDEN inline cudaError_t destroy(cudaGraphExec_t graph) noexcept {
-  try {
-    const relaxed_capture relaxed;
-    return cudaGraphExecDestroy(graph);
-  } catch (...) {
-    return cudaGraphExecDestroy(graph);
-  }
+  const relaxed_capture relaxed(std::nothrow);
+  return cudaGraphExecDestroy(graph);
 }
 
 /// Runs `call` in the context `home`, or in the current one if `home` cannot be made current.

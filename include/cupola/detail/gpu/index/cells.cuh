@@ -121,7 +121,7 @@ struct extremum_cell : integer_cell<Word> {
     if constexpr (is_floating<Sum>) {
       return detail::convert<Sum>(gpu::bit_cast<real>(rising ^ (rising >= sign ? sign : ~Word{0})));
     } else {
-      return static_cast<Sum>(rising ^ (has_sign<Sum> ? sign : 0));
+      return static_cast<Sum>((rising ^ (has_sign<Sum> ? sign : 0)) & (2 * sign - 1));
     }
   }
 
