@@ -17,8 +17,8 @@ class atomic : public detail::of_owner::stack<atomic<T, Scope>, T, Scope>::type 
                 "cupola::atomic: use a type without const or volatile");
 
  public:
-  /// Initializes no more than `T` itself would, since a `__shared__` variable can have no
-  /// initializer. `atomic<int> a{}` is zero.
+  /// Leaves the value uninitialized if `T` would, so that an atomic can be `__shared__`.
+  /// `atomic<int> a{}` is zero.
   atomic() = default;
   CUPOLA_HOST_DEVICE constexpr atomic(T v) noexcept : value_(v) {}
 

@@ -27,8 +27,8 @@ class atomic_ref : public detail::of_reference::stack<atomic_ref<T, Scope>, T, S
   }
   explicit atomic_ref(T&&) = delete;
 
-  /// Adds `const` or `volatile` at any level, as from `int*` to `const int* const`. Those are the
-  /// only conversions between pointers to pointers.
+  /// Adds `const` or `volatile` at any level, as from `int*` to `const int* const`. The test is on
+  /// `U* const*`, which converts only by adding qualifiers, and never from derived to base.
   template <class U,
             cuda::std::enable_if_t<cuda::std::is_convertible<U* const*, T* const*>::value, int> = 0>
   CUPOLA_HOST_DEVICE constexpr atomic_ref(const atomic_ref<U, Scope>& other) noexcept

@@ -14,7 +14,8 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 
-/// Device memory that a call may use until its work is done. Its address and content may be any.
+/// Device memory that a call may use until its work is done. It needs no alignment and no
+/// initialization.
 struct scratch {
   void* data;
   std::size_t size;
@@ -56,7 +57,8 @@ class memory_source {
   /// From cupola itself.
   memory_source() = default;
 
-  /// From the caller's bytes, which must be as many as the algorithm's `_scratch_size` asks for.
+  /// From the caller's bytes, which must be at least as many as the algorithm's `_scratch_size`
+  /// asks for.
   memory_source(scratch bytes) : memory_source(bytes.data, bytes.size) {}
   memory_source(void* data, std::size_t size)
       : is_bytes_(true), object_(data), size_(data != nullptr ? size : 0) {}

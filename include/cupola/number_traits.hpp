@@ -19,7 +19,7 @@ struct __nv_fp8_e8m0;
 namespace cupola {
 inline namespace CUPOLA_ABI {
 
-/// `bool` is an unsigned integer of one digit.
+/// The kinds of number. `bool` counts as an unsigned integer with one binary digit.
 enum class number_kind { none, signed_integer, unsigned_integer, floating };
 
 namespace detail {
@@ -100,8 +100,13 @@ struct number_traits<__uint128_t> : detail::number_is<number_kind::unsigned_inte
 namespace detail {
 
 template <class T>
-inline constexpr bool is_integer = number_traits<T>::kind == number_kind::signed_integer ||
-                                   number_traits<T>::kind == number_kind::unsigned_integer;
+inline constexpr bool is_number = number_traits<T>::kind != number_kind::none;
+template <class T>
+inline constexpr bool is_floating = number_traits<T>::kind == number_kind::floating;
+template <class T>
+inline constexpr bool is_integer = is_number<T> && !is_floating<T>;
+template <class T>
+inline constexpr bool has_sign = number_traits<T>::kind == number_kind::signed_integer;
 
 }  // namespace detail
 

@@ -17,7 +17,8 @@ template <bool Lower, class Float>
 Float select_number(Float a, Float b) {
   Float best = (Lower ? b < a : a < b) ? b : a;
   if constexpr (sizeof(Float) == 4 || sizeof(Float) == 8) {
-    // A minimum is negative if `b` is, and a maximum only if `b` is. That settles a tie of zeros.
+    // `<` cannot tell -0 from +0, so correct the sign bit: a minimum is negative if `b` is, and a
+    // maximum only if `b` is.
     using bits = std::conditional_t<sizeof(Float) == 4, std::uint32_t, std::uint64_t>;
     constexpr bits sign = bits{1} << (8 * sizeof(Float) - 1);
     bits of_best = 0;

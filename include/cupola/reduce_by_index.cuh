@@ -19,7 +19,8 @@ namespace detail {
 template <class Where>
 inline constexpr bool has_gpu_overloads<family::reduce_by_index, Where, false> = true;
 
-/// Calls `use(bins, init, count_out)`, given any of the three in that order.
+/// Each of the three options may be left out. This fills in the defaults, and calls `use(bins,
+/// init, count_out)`.
 template <class Use, class Bins = no_bins, class Init = no_init, class CountOut = gpu::no_count>
 void with_histogram_options(Use use, Bins bins = {}, Init init = {}, CountOut count_out = {}) {
   if constexpr (!is_even_bins<Bins> && !std::is_same_v<Bins, no_bins>) {

@@ -5,7 +5,7 @@
 
 #include <cupola/columns.hpp>
 #include <cupola/detail/common/index_jobs.hpp>
-#include <cupola/detail/common/places.hpp>
+#include <cupola/detail/common/where.hpp>
 #include <cupola/detail/cpu/index_reduction.hpp>
 #include <cupola/even_bins.hpp>
 #include <cupola/operators.hpp>

@@ -9,7 +9,7 @@
 #include <cupola/accumulator.hpp>
 #include <cupola/columns.hpp>
 #include <cupola/detail/common/jobs.hpp>
-#include <cupola/detail/common/places.hpp>
+#include <cupola/detail/common/where.hpp>
 #include <cupola/detail/cpu/run_reduction.hpp>
 #include <cupola/operators.hpp>
 #include <cupola/rows.hpp>

@@ -4,7 +4,7 @@
 // <cupola/reduce_by_key.hpp>. The output may be the values themselves.
 
 #include <cupola/detail/common/jobs.hpp>
-#include <cupola/detail/common/places.hpp>
+#include <cupola/detail/common/where.hpp>
 #include <cupola/detail/cpu/run_scan.hpp>
 #include <cupola/operators.hpp>
 

@@ -5,7 +5,7 @@
 
 #include <cupola/columns.hpp>
 #include <cupola/detail/common/jobs.hpp>
-#include <cupola/detail/common/places.hpp>
+#include <cupola/detail/common/where.hpp>
 #include <cupola/detail/cpu/segment_reduction.hpp>
 #include <cupola/operators.hpp>
 #include <cupola/rows.hpp>

@@ -120,9 +120,7 @@ class stream_ref {
                        "the stream is being captured; ask before the capture begins");
     }
     const detail::relaxed_capture relaxed;
-    unsigned long long value = 0;
-    cupola::check(cudaStreamGetId(handle_, &value), "cudaStreamGetId");
-    return value;
+    return detail::id_of(handle_);
   }
 
   /// A new event that marks the work which the stream holds now. These and the two waits for an

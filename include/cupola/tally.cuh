@@ -41,8 +41,9 @@ class tally_cache_ref {
 };
 
 /// A view of an array that kernels combine values into: a histogram, a sketch, or the target of a
-/// scatter-add. Promising only the final values lets 8- and 16-bit elements use native 32-bit adds,
-/// which never retry, and lets most other operations end at a cached read.
+/// scatter-add. A tally promises only the final values. So 8- and 16-bit elements can use native
+/// 32-bit adds, which never retry, and most other operations are skipped once a read from L1 shows
+/// that they would change nothing.
 ///
 /// Between two barriers a tally takes one kind of operation, and nothing else may read or write its
 /// elements. After a barrier or the end of the kernel, each holds what some serial order would have
@@ -51,10 +52,11 @@ class tally_cache_ref {
 template <class T, cuda::thread_scope Scope = cuda::thread_scope_device>
 class tally {
   using number = detail::number_t<T>;
-  static constexpr bool is_float = detail::is_float<T>;
-  static constexpr bool is_supported =
-      (detail::is_integer<T> || is_float) && !cuda::std::is_void<number>::value && sizeof(T) <= 8 &&
-      !detail::is_one_of<T, bool> && cuda::std::is_same<T, cuda::std::remove_cv_t<T>>::value;
+  static constexpr bool is_floating = detail::is_floating<T>;
+  static constexpr bool is_supported = (detail::is_integer<T> || is_floating) &&
+                                       !cuda::std::is_void<number>::value && sizeof(T) <= 8 &&
+                                       !detail::is_one_of<T, bool> &&
+                                       cuda::std::is_same<T, cuda::std::remove_cv_t<T>>::value;
   static_assert(is_supported,
                 "cupola::tally: use a non-const integer of up to 8 bytes, or a float of 2 to 8");
 
@@ -84,14 +86,14 @@ class tally {
   CUPOLA_DEVICE void(max)(size_t index, T value) const noexcept { apply<op::max>(index, value); }
 
   CUPOLA_DEVICE void bit_or(size_t index, T value) const noexcept {
-    static_assert(!is_float, "cupola::tally: bit_or needs integers");
-    if constexpr (!is_float) apply<op::bit_or>(index, value);
+    static_assert(!is_floating, "cupola::tally: bit_or needs integers");
+    if constexpr (!is_floating) apply<op::bit_or>(index, value);
   }
 
   /// The sum stops at the ends of `T`'s range.
   CUPOLA_DEVICE void add_saturating(size_t index, T amount) const noexcept {
-    static_assert(!is_float, "cupola::tally: add_saturating needs integers");
-    if constexpr (is_supported && !is_float)
+    static_assert(!is_floating, "cupola::tally: add_saturating needs integers");
+    if constexpr (is_supported && !is_floating)
       detail::add_saturating<number, Scope>(element(index), detail::to_bits(amount));
   }
 
@@ -111,8 +113,8 @@ class tally {
   }
 
   /// Calls `body(cached)`, where `cached.add` is this tally's `add`, but gathers the block's
-  /// amounts in `cache` first. All have been passed on when this returns. The whole block calls it,
-  /// with the same tally and cache.
+  /// amounts in `cache` first. Everything has been added to the tally when this returns. The whole
+  /// block calls it, with the same tally and cache.
   template <class Body>
   CUPOLA_DEVICE void with_cache(tally_cache_ref cache, Body&& body) const {
     using whole = detail::cached_tally<tally, true>;
@@ -148,16 +150,16 @@ class tally {
   template <op Op, size_t Count>
   CUPOLA_DEVICE void apply(size_t index, const T (&operands)[Count]) const {
     assert(index < size_ && Count <= size_ - index && "cupola::tally: index out of range");
-    detail::converged<sizeof(T) < 4 || is_float>([&] {
-      if (apply_by_words<Op>(data_ + index, operands)) return true;
-      // The loop for narrow types is not unrolled, so its array goes to local memory. Indexing a
-      // copy keeps the operands themselves in registers for the path above.
+    detail::converged<sizeof(T) < 4 || is_floating>([&] {
+      if (apply_by_words<Op>(data_ + index, operands)) return;
+      // For narrow types the loop is not unrolled, which forces the array that it indexes into
+      // local memory. It indexes a copy, so that `operands` stays in registers for
+      // `apply_by_words`.
       bits each[Count];
       memcpy(each, operands, sizeof each);
       [[maybe_unused]] constexpr int copies = sizeof(T) < 4 ? 1 : int{Count};
 #pragma unroll copies
       for (size_t i = 0; i < Count; ++i) apply<Op>(index + i, detail::from_bits<T>(each[i]));
-      return true;
     });
   }
 
@@ -169,7 +171,7 @@ class tally {
     [[maybe_unused]] const word address = detail::ptx::low_half(first);
     word words[size];
     memcpy(words, operands, sizeof operands);
-    if constexpr (detail::ptx::has_vectors && is_float && sizeof operands % 16 == 0 &&
+    if constexpr (detail::ptx::has_vectors && is_floating && sizeof operands % 16 == 0 &&
                   (sizeof(T) == 2 || (sizeof(T) == 4 && Op == op::add))) {
       bool suits = address % 16 == 0 && detail::ptx::is_global(first);
       for (const word each : words)

@@ -148,7 +148,8 @@ struct contest {
 };
 
 /// Block 0 exchanges the low half of a word a few times, while the other blocks add to the top
-/// half. The control adds by the native instruction, which never leaves a gap.
+/// half. The control adds by the native instruction, which never leaves a gap, unless
+/// another process shares the GPU.
 __global__ void compete(contest* state, bool control) {
   constexpr long long patience = 400'000'000;  // cycles, or about a quarter of a second
   const device_ref<unsigned> arrived(state->arrived);

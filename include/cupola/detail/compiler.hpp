@@ -65,7 +65,8 @@
 #define CUPOLA_RELOCATABLE 0
 #endif
 
-// nvcc claims this builtin for the device too, where a call silently empties the whole kernel.
+// nvcc offers this builtin in device code too, but silently compiles a kernel that calls it to
+// nothing.
 #if CUPOLA_SM == 0 && defined(__has_builtin)
 #if __has_builtin(__builtin_clear_padding)
 #define CUPOLA_CLEAR_PADDING(object) __builtin_clear_padding(object)

@@ -65,7 +65,7 @@ inline constexpr int shared_half_failures = 24;
 inline constexpr int tally_tries = 2;
 /// Addresses that are further apart than this, in bytes, are unlikely to stay in L2.
 inline constexpr unsigned cache_reach = 16 << 20;
-/// The cycles of an atomic's round trip to an idle L2, which is taken as the least for any memory.
+/// The cycles of an atomic's round trip to an idle L2. No memory is assumed to be faster.
 inline constexpr unsigned idle_trip = 600;
 /// The cycles that a warp backs off for each cycle in a queue. Updates that often change nothing,
 /// such as max, need less, since their contention dies down by itself.
@@ -84,7 +84,7 @@ struct index_tuning {
   std::size_t least_piece = 8192;
   /// Reading the input this many times from L2 still beats a partition.
   std::size_t most_reads = 4;
-  /// Reading this many items more takes no longer than a partition's two extra launches.
+  /// A partition takes two more launches, in which time this many items could be read.
   std::size_t spare_reads = 4 << 20;
   /// Clearing, writing and merging a byte of a partial table takes as long as reading this many.
   std::size_t table_cost = 4;

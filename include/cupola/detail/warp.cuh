@@ -29,9 +29,10 @@ CUPOLA_DEVICE unsigned this_lane() {
   return lanes;
 }
 
-/// The mask of the active lanes, for use beyond the next branch. The `|` changes no bit, but keeps
-/// ptxas from assuming that converged lanes all hold the same mask. Where two groups with different
-/// masks meet, that assumption lets one skip a vote that the other then waits on for ever.
+/// The mask of the active lanes, in a form that is safe to keep across branches. The `|` changes no
+/// bit, but keeps ptxas from assuming that converged lanes all hold the same mask. Where two groups
+/// with different masks meet, that assumption lets one skip a vote that the other then waits on for
+/// ever.
 CUPOLA_DEVICE unsigned active_lanes() { return __activemask() | this_lane(); }
 
 /// The index of the highest bit that is set, or -1.
@@ -66,6 +67,17 @@ CUPOLA_DEVICE T from_words(const Word* words) {
   raw_array<T, 1> result;
   memcpy(static_cast<void*>(result.at), words, sizeof(T));
   return result.at[0];
+}
+
+template <class To, class From>
+CUPOLA_DEVICE To bit_cast(const From& from) {
+  return detail::from_words<To>(&from);
+}
+
+/// Returns `number`, but hides where it came from, so that nvcc can neither fold nor recompute it.
+CUPOLA_DEVICE unsigned opaque(unsigned number) {
+  asm("" : "+r"(number));
+  return number;
 }
 
 /// Moves any value that can be copied as bytes between lanes, a word at a time.

@@ -26,15 +26,15 @@ class cached_tally {
     assert(index < size() && "cupola::tally: index out of range");
     // Lanes that miss the cache may go into a swap loop, and the others must not run ahead.
     constexpr bool loops = !Fits && (sizeof(number) < 4 || is_one_of<number, float>);
-    const unsigned group = loops ? active_lanes() : 0;
-    const uint32_t cell =
-        Fits ? static_cast<uint32_t>(index) * copies_ + my_copy_ : find_cell(index);
-    if (!Fits && cell == no_cell) {
-      target_.add(index, amount);
-    } else {
-      ptx::modify<op::add, sum, block, false>(sums() + cell, widened(amount));
-    }
-    if constexpr (loops) rejoin(group);
+    detail::converged<loops>([&] {
+      const uint32_t cell =
+          Fits ? static_cast<uint32_t>(index) * copies_ + my_copy_ : find_cell(index);
+      if (!Fits && cell == no_cell) {
+        target_.add(index, amount);
+      } else {
+        ptx::modify<op::add, sum, block, false>(sums() + cell, widened(amount));
+      }
+    });
   }
 
   template <cuda::std::size_t Count>
@@ -49,14 +49,14 @@ class cached_tally {
   using number = number_t<value_type>;
   /// The type of a cell. An integer cell may wrap, since it is at least as wide as the element.
   using sum =
-      cuda::std::conditional_t<is_float<number>,
+      cuda::std::conditional_t<is_floating<number>,
                                cuda::std::conditional_t<sizeof(number) == 8, double, float>,
                                cuda::std::conditional_t<sizeof(number) == 8, uint64_t, uint32_t>>;
   using sum_bits = bits_t<sum>;
 
   static constexpr thread_scope block = cuda::thread_scope_block;
   static constexpr sum_bits nothing =
-      is_float<sum> ? sum_bits{1} << (8 * sizeof(sum) - 1) : 0;  // -0 for floats
+      is_floating<sum> ? sum_bits{1} << (8 * sizeof(sum) - 1) : 0;  // -0 for floats
   static constexpr uint32_t no_cell = ~0U;
   static constexpr uint32_t no_tag = ~0U;
 
@@ -143,7 +143,8 @@ class cached_tally {
       target_.add(index, detail::from_bits<value_type>(detail::to_bits(amount)));
     };
     if constexpr (is_one_of<number, __half>) {
-      // A sum that overflows a half may still fit once it is added to the element.
+      // A sum that overflows a half may still fit once it is added to the element, so it is sent in
+      // two parts.
       const int parts = ::fabsf(total) > 65504 ? 2 : 1;
 #pragma unroll 1
       for (int i = 0; i < parts; ++i) send(__float2half_rn(parts == 2 ? total / 2 : total));

@@ -21,7 +21,9 @@ template <class Update>
 inline constexpr bool composes<Update, decltype(void(&Update::then))> = true;
 
 /// Consecutive lanes often have consecutive slots. Their changes do not overlap, so the first lane
-/// of a word can gather them and swap once, without any matching.
+/// of a word can gather them and swap once, without any matching. A follower is a pending lane
+/// whose object lies above the previous lane's in the same word. This pays if over a third of the
+/// pending lanes are followers.
 template <bool Shared, class Swapper>
 CUPOLA_DEVICE void swap_side_by_side(Swapper& mine) {
   const unsigned pending = __ballot_sync(whole_warp, mine.is_pending != 0);

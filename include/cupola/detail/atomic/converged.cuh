@@ -12,7 +12,7 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// Returns once the lanes of `group`, an earlier result of `active_lanes()`, run together again.
+/// Returns once the `lanes`, an earlier result of `active_lanes()`, run together again.
 ///
 /// On Hopper one `__syncwarp` is not enough: lanes can leave it still diverged, and mixed with
 /// those of another group. So the active lanes repeat it until every group among them is complete.
@@ -21,28 +21,27 @@ namespace detail {
 /// CUDA does not promise that lanes ever reconverge, and in a debug build they do not. So a group
 /// gives up after a number of rounds, which all its lanes count alike. The limit is high because
 /// groups can stay mixed for long: some are still split after 32 rounds.
-CUPOLA_DEVICE void rejoin(unsigned group) {
+CUPOLA_DEVICE void rejoin(unsigned lanes) {
   constexpr int most_rounds = CUPOLA_DEVICE_DEBUG ? 1 : 1 << 16;
   unsigned here = __activemask();
-  for (int round = 1; __any_sync(here, (group & ~here) != 0) != 0; ++round) {
-    __syncwarp(group);
-    group = round < most_rounds ? group : this_lane();
+  for (int round = 1; __any_sync(here, (lanes & ~here) != 0) != 0; ++round) {
+    __syncwarp(lanes);
+    lanes = round < most_rounds ? lanes : this_lane();
     here = __activemask();
   }
 }
 
-/// Returns the result of `work`. If `Loops` is set, the lanes that entered together reconverge
-/// first. The operation must not branch after that, since a branch can split them again.
+/// Returns the result of `work`, if it has one. If `Loops` is set, the lanes that entered together
+/// reconverge first. The operation must not branch after that, since a branch can split them again.
 template <bool Loops = true, class Work>
 CUPOLA_DEVICE auto converged(Work work) {
-  if constexpr (Loops) {
-    const unsigned group = active_lanes();
-    const auto result = work();
-    rejoin(group);
-    return result;
-  } else {
-    return work();
-  }
+  struct on_return {
+    unsigned lanes;
+    CUPOLA_DEVICE ~on_return() {
+      if constexpr (Loops) rejoin(lanes);
+    }
+  } const entered{Loops ? active_lanes() : 0};
+  return work();
 }
 
 }  // namespace detail

@@ -23,8 +23,8 @@ CUPOLA_DEVICE uint32_t gap_to_neighbour(const void* object) {
 /// Whether the gaps suggest that most lanes have a cache line to themselves, in an array that is
 /// small enough to stay in L2.
 CUPOLA_DEVICE bool are_scattered(uint32_t gap) {
-  const bool is_not = gap < 128 || gap > swap_tuning::cache_reach;
-  return __popc(__ballot_sync(__activemask(), is_not)) <= warp_size / 2;
+  const bool is_near_or_far = gap < 128 || gap > swap_tuning::cache_reach;
+  return __popc(__ballot_sync(__activemask(), is_near_or_far)) <= warp_size / 2;
 }
 
 }  // namespace detail

@@ -17,9 +17,9 @@ struct families {
 
   static constexpr bool adds =
       is_arithmetic && cuda::std::is_object<cuda::std::remove_pointer_t<T>>::value;
-  static constexpr bool increments = adds && (is_integer<T> || is_float<T> || is_pointer);
+  static constexpr bool increments = adds && (is_integer<T> || is_floating<T> || is_pointer);
   static constexpr bool selects = is_arithmetic && !is_packed<T>;
-  static constexpr bool selects_floats = is_number && is_float<T>;
+  static constexpr bool selects_floats = is_number && is_floating<T>;
   static constexpr bool masks = is_number && is_integer<T>;
 };
 
@@ -28,8 +28,8 @@ template <class T>
 using addend_t = cuda::std::conditional_t<cuda::std::is_pointer<T>::value, cuda::std::ptrdiff_t,
                                           cuda::std::remove_cv_t<T>>;
 
-/// Completing this class checks `T`. In a base class, a failed check would make clang report every
-/// use of the base as well.
+/// Instantiating this class checks `T`. It is not a base class, since after a failed check clang
+/// would report every use of that base too.
 template <class T>
 struct checked {
   // CUDA gives its packed 16-bit floats a copy constructor, which only copies the bits.

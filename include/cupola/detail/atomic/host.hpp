@@ -39,25 +39,15 @@ struct host_atomic : any_host_atomic<Bits> {
   /// `function` takes and returns a `T`.
   template <class T, class Function>
   static Bits update(Bits* address, Function& function, memory_order order) {
-    for (Bits old = load(address, cuda::memory_order_relaxed);;) {
-      const Bits desired = detail::to_bits(static_cast<T>(function(detail::from_bits<T>(old))));
-      const Bits seen = compare_swap(address, old, desired, order);
-      if (seen == old) return old;
-      old = seen;
-    }
+    const auto always = [](const T& /*old*/) { return true; };
+    return update_from<T>(load(address, cuda::memory_order_relaxed), address, always, function,
+                          order);
   }
 
   /// `update`, but only a load once `wanted` rejects the value found.
   template <class T, class Wanted, class Function>
   static Bits update_if(Bits* address, Wanted& wanted, Function& function, memory_order order) {
-    Bits old = load(address, without_release(order));
-    while (static_cast<bool>(wanted(detail::from_bits<T>(old)))) {
-      const Bits desired = detail::to_bits(static_cast<T>(function(detail::from_bits<T>(old))));
-      const Bits seen = compare_swap(address, old, desired, order);
-      if (seen == old) break;
-      old = seen;
-    }
-    return old;
+    return update_from<T>(load(address, without_release(order)), address, wanted, function, order);
   }
 
   template <op Op, class Number, bool /* Fetches */>
@@ -96,6 +86,18 @@ struct host_atomic : any_host_atomic<Bits> {
   static_assert(object::is_always_lock_free && sizeof(object) == sizeof(Bits));
 
   static object& at(Bits* address) { return *reinterpret_cast<object*>(address); }
+
+  template <class T, class Wanted, class Function>
+  static Bits update_from(Bits old, Bits* address, Wanted& wanted, Function& function,
+                          memory_order order) {
+    while (static_cast<bool>(wanted(detail::from_bits<T>(old)))) {
+      const Bits desired = detail::to_bits(static_cast<T>(function(detail::from_bits<T>(old))));
+      const Bits seen = compare_swap(address, old, desired, order);
+      if (seen == old) break;
+      old = seen;
+    }
+    return old;
+  }
 
   /// Both libraries number the orders alike.
   static std::memory_order in_std(memory_order order) {

@@ -4,6 +4,7 @@
 
 #include <cupola/detail/atomic/operations.hpp>
 #include <cupola/detail/atomic/order.hpp>
+#include <cupola/detail/warp.cuh>
 
 // PTX wants its qualifiers as literal text, so these macros branch over every spelling, and
 // inlining leaves one. An instruction's text is `head`, scope, space and `tail`.
@@ -124,14 +125,15 @@ template <class Bits>
 using register_for = cuda::std::conditional_t<sizeof(Bits) == 1, uint16_t, Bits>;
 
 /// After a branch on a pointer's space, nvcc 12.0 and 12.1 may assume the answer on both paths, and
-/// miscompile the caller's plain accesses. Hidden from them, a known answer still folds in ptxas.
+/// miscompile the caller's plain accesses. So the test is hidden from them. ptxas still removes it
+/// where it knows the space.
 CUPOLA_DEVICE bool space_test(uint32_t answer) {
-  if constexpr (CUPOLA_TOOLKIT < 1204) asm("" : "+r"(answer));
-  return answer != 0;
+  return (CUPOLA_TOOLKIT < 1204 ? detail::opaque(answer) : answer) != 0;
 }
 
 /// nvcc crashes on a test of the space of a byte inside a struct that a function got by reference.
-/// A step of zero words avoids that. Only ptxas knows the value of `warpSize`, and drops the step.
+/// Adding zero to the address as a `uint32_t*` avoids that. The zero is `warpSize - 32`, which nvcc
+/// cannot fold but ptxas can.
 CUPOLA_DEVICE const void* testable(const void* address) {
   return static_cast<const uint32_t*>(address) + (warpSize - 32);
 }
@@ -160,14 +162,16 @@ CUPOLA_DEVICE bool is_local(const void* address) {
   return local != 0;
 }
 
-/// Enough of an address to align or guess by. In shared memory the whole is dear to work out.
+/// The low 32 bits of an address, which are enough to test its alignment or guess at collisions. In
+/// shared memory this is the offset in the shared window, since the generic address takes more
+/// instructions.
 CUPOLA_DEVICE uint32_t low_half(const void* address) {
   return static_cast<uint32_t>(is_shared(address) ? __cvta_generic_to_shared(address)
                                                   : reinterpret_cast<uintptr_t>(address));
 }
 
-/// A pointer to an address within shared memory. nvcc 12.0 can crash once it knows that space from
-/// the intrinsic, so toolkits before 12.9, the next that is tested, leave it to ptxas to find out.
+/// A pointer to an address within shared memory. nvcc 12.0 can crash on the intrinsic, so it gets
+/// PTX instead. 12.9 is the oldest toolkit that is known to be free of this.
 CUPOLA_DEVICE void* from_shared(uint64_t address) {
   void* generic = nullptr;
   if constexpr (CUPOLA_TOOLKIT >= 1209) {
@@ -216,7 +220,8 @@ CUPOLA_DEVICE void use(const Bits& result) {
   asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, 167; @p fence.acq_rel.cta; }" : : "r"(low));
 }
 
-/// Where the space is never known, tests of it cost more than they save, and `Named` is false.
+/// With `Named`, an access tests the address's space, and names that in the instruction. Turn it
+/// off where the compiler cannot know the space, since the tests would then run.
 template <thread_scope Scope, bool Named = true, class Bits>
 CUPOLA_DEVICE Bits load(const Bits* address, bool acquire = false) {
   register_for<Bits> result;
@@ -254,22 +259,22 @@ template <op Op, class Number, thread_scope Scope, bool Fetches = true, bool Nam
 CUPOLA_DEVICE Bits modify(Bits* address, Bits a, [[maybe_unused]] bool acquire = false) {
   // Hopper adds 64-bit integers in shared memory natively, but only if the space goes unnamed.
   [[maybe_unused]] constexpr bool generic = CUPOLA_SM >= 90 && sizeof(Bits) == 8;
-  [[maybe_unused]] constexpr bool has_sign = cuda::std::is_signed<Number>::value;
+  [[maybe_unused]] constexpr bool is_signed = has_sign<Number>;
   Bits result;
   [[maybe_unused]] const Bits b{};
   // clang-format off
   if constexpr (Op == op::exchange) { CUPOLA_PTX_READ(CUPOLA_PTX_EXCHANGE, "atom") }
   else if constexpr (is_one_of<Number, __half>) { CUPOLA_PTX_MODIFY(HALF, ".add.noftz.f16") }
   else if constexpr (sizeof(Number) == 2)       { CUPOLA_PTX_MODIFY(HALF, ".add.noftz.bf16") }
-  else if constexpr (is_float<Number>)          { CUPOLA_PTX_MODIFY(WORD, ".add.f") }
+  else if constexpr (is_floating<Number>)       { CUPOLA_PTX_MODIFY(WORD, ".add.f") }
   else if constexpr (Op == op::add && generic)  { CUPOLA_PTX_MODIFY(UNNAMED, ".add.u64") }
   else if constexpr (Op == op::add)             { CUPOLA_PTX_MODIFY(WORD, ".add.u") }
   else if constexpr (Op == op::bit_and)         { CUPOLA_PTX_MODIFY(WORD, ".and.b") }
   else if constexpr (Op == op::bit_or)          { CUPOLA_PTX_MODIFY(WORD, ".or.b") }
   else if constexpr (Op == op::bit_xor)         { CUPOLA_PTX_MODIFY(WORD, ".xor.b") }
-  else if constexpr (Op == op::min && has_sign) { CUPOLA_PTX_MODIFY(WORD, ".min.s") }
+  else if constexpr (Op == op::min && is_signed){ CUPOLA_PTX_MODIFY(WORD, ".min.s") }
   else if constexpr (Op == op::min)             { CUPOLA_PTX_MODIFY(WORD, ".min.u") }
-  else if constexpr (has_sign)                  { CUPOLA_PTX_MODIFY(WORD, ".max.s") }
+  else if constexpr (is_signed)                 { CUPOLA_PTX_MODIFY(WORD, ".max.s") }
   else                                          { CUPOLA_PTX_MODIFY(WORD, ".max.u") }
   // clang-format on
   return result;

@@ -172,8 +172,8 @@ class CUPOLA_EMPTY_BASES writing : public Base, public misuse::advice {
     return value(backend::template modify<Op, number, true>(raw(), operand, o));
   }
 
-  /// Every `store_*` returns nothing and, like `store`, does not acquire, which lets the GPU send
-  /// it without waiting for an answer.
+  /// Every `store_*` returns nothing and, like `store`, does not acquire, which lets the GPU use
+  /// `red` instead of `atom`.
   template <op Op>
   CUPOLA_HOST_DEVICE void send(bits operand, order o) const {
     backend::template modify<Op, number, false>(raw(), operand, for_store(o));
@@ -255,7 +255,7 @@ class incrementing : public Base {
  private:
   // Made from bits, since another library's number may have no constructor from an integer.
   static CUPOLA_HOST_DEVICE addend_t<value_type> one() {
-    if constexpr (is_float<value_type>) {
+    if constexpr (is_floating<value_type>) {
       // The exponent of 1.0 is that of infinity without its top bit.
       constexpr auto infinity = float_format<number_t<value_type>>::infinity;
       return detail::from_bits<value_type>(infinity & (infinity >> 1));

@@ -33,9 +33,6 @@ template <>
 inline constexpr bool may_be_padded<float2> = false;
 
 template <class T>
-inline constexpr bool is_float = number_traits<T>::kind == number_kind::floating;
-
-template <class T>
 CUPOLA_HOST_DEVICE auto find_number() {
   [[maybe_unused]] constexpr int digits = number_traits<T>::digits;
   if constexpr (is_one_of<T, bool> || cuda::std::is_pointer<T>::value) {
@@ -43,14 +40,13 @@ CUPOLA_HOST_DEVICE auto find_number() {
   } else if constexpr (cuda::std::is_integral<T>::value || is_packed<T>) {
     return type_is<T>{};
   } else if constexpr (is_integer<T> && sizeof(T) <= 8) {
-    return cuda::std::conditional<number_traits<T>::kind == number_kind::signed_integer,
-                                  cuda::std::make_signed_t<bits_t<T>>, bits_t<T>>{};
-  } else if constexpr (is_float<T> && sizeof(T) == 2) {
+    return cuda::std::conditional<has_sign<T>, cuda::std::make_signed_t<bits_t<T>>, bits_t<T>>{};
+  } else if constexpr (is_floating<T> && sizeof(T) == 2) {
     // Some libraries leave the hidden bit out of `digits`, and give a half 10.
     return cuda::std::conditional<(digits >= 10), __half, __nv_bfloat16>{};
-  } else if constexpr (is_float<T> && sizeof(T) == 4 && digits == 24) {
+  } else if constexpr (is_floating<T> && sizeof(T) == 4 && digits == 24) {
     return type_is<float>{};
-  } else if constexpr (is_float<T> && sizeof(T) == 8 && digits == 53) {
+  } else if constexpr (is_floating<T> && sizeof(T) == 8 && digits == 53) {
     return type_is<double>{};
   } else {
     return type_is<void>{};

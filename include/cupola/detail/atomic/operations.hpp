@@ -70,7 +70,7 @@ CUPOLA_HOST_DEVICE inline __nv_bfloat16 sum(__nv_bfloat16 a, __nv_bfloat16 b) {
 /// The operand whose addition subtracts `x`.
 template <class Number>
 CUPOLA_HOST_DEVICE bits_t<Number> negated(bits_t<Number> x) {
-  if constexpr (is_float<Number>) {
+  if constexpr (is_floating<Number>) {
     return static_cast<bits_t<Number>>(x ^ float_format<Number>::sign);
   } else if constexpr (is_packed<Number>) {
     constexpr bits_t<Number> sign = float_format<element_t<Number>>::sign;
@@ -87,7 +87,7 @@ CUPOLA_HOST_DEVICE bool replaces(bits_t<Number> old, bits_t<Number> operand) {
   constexpr bool downward = Op == op::min || Op == op::minimum;
   const auto low = downward ? operand : old;
   const auto high = downward ? old : operand;
-  if constexpr (is_float<Number>) {
+  if constexpr (is_floating<Number>) {
     using format = float_format<Number>;
     constexpr bool prefers_nan = Op == op::minimum || Op == op::maximum;
     const auto winner = prefers_nan ? old : operand;
@@ -113,7 +113,7 @@ CUPOLA_HOST_DEVICE bits_t<Number> apply(bits_t<Number> old, bits_t<Number> opera
     const bits_t<Number> x = detail::apply<Op, element>(part(old), part(operand));
     const bits_t<Number> y = detail::apply<Op, element>(part(old >> shift), part(operand >> shift));
     return x | y << shift;
-  } else if constexpr (is_float<Number>) {
+  } else if constexpr (is_floating<Number>) {
     return detail::to_bits(
         detail::sum(detail::from_bits<Number>(old), detail::from_bits<Number>(operand)));
   } else {

@@ -34,7 +34,8 @@ template <op Op, class Integer>
 struct slot_selection {
   static constexpr uint32_t flip =
       cuda::std::is_signed<Integer>::value ? slot_signs<bits_t<Integer>> : 0;
-  /// The operation's identity in every slot. Arrays often start so, which makes it a good guess.
+  /// The operation's identity in every slot. Arrays are often initialized to it, so it is a good
+  /// guess at the word.
   static constexpr uint32_t identities = Op == op::min ? ~flip : flip;
 
   slot_replacement replace;
@@ -47,7 +48,7 @@ struct slot_selection {
 /// The update of a word that does `Op` on one object.
 template <op Op, class Number, class Bits>
 CUPOLA_DEVICE auto update_for(place<Bits> at, Bits operand) {
-  if constexpr (sizeof(Bits) >= 4 || is_float<Number>) {
+  if constexpr (sizeof(Bits) >= 4 || is_floating<Number>) {
     return in_place<Bits, applying<Op, Number>>{at, {operand}};
   } else if constexpr (Op == op::exchange) {
     return slot_replacement{at.others(), at.shifted(operand)};
@@ -90,11 +91,11 @@ template <op Op, class Number, thread_scope Scope, bool Fetches, class Bits>
 CUPOLA_DEVICE Bits emulate_subword(Bits* object, Bits operand) {
   const place<Bits> at(object);
   const auto update = detail::update_for<Op, Number>(at, operand);
-  if constexpr (Op == op::add && !is_float<Number>) {
+  if constexpr (Op == op::add && !is_floating<Number>) {
     // The top slot's carry falls off the word, so a native add is exact there. In shared memory the
     // extra instruction costs more than it saves.
-    const bool is_late = is_time_for_swaps();
-    const bool is_native = ptx::is_global(object) && at.is_top() && !is_late;
+    const bool must_swap = is_time_for_swaps();
+    const bool is_native = ptx::is_global(object) && at.is_top() && !must_swap;
     const uint32_t old =
         is_native ? ptx::modify<op::add, uint32_t, Scope, Fetches>(at.word, update.amounts) : 0;
     return at.read(old) | detail::swap_loop<Scope>(object, update, !is_native);
@@ -113,7 +114,7 @@ CUPOLA_DEVICE Bits emulate_subword(Bits* object, Bits operand) {
   } else if constexpr (!is_selection<Op>) {
     return detail::swap_loop<Scope>(object, update);
   } else {
-    constexpr uint32_t guess = is_float<Number> ? 0 : slot_selection<Op, Number>::identities;
+    constexpr uint32_t guess = is_floating<Number> ? 0 : slot_selection<Op, Number>::identities;
     return detail::swap_loop<Scope, idle::after_swap>(object, update, true, guess);
   }
 }

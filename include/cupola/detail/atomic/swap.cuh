@@ -15,8 +15,8 @@ namespace detail {
 /// stop.
 enum class idle {
   never,
-  /// After a failed swap. `atom.cas` writes back what it finds, so that swap was the
-  /// read-modify-write that min and max owe.
+  /// After a failed swap. Min and max must write even if nothing changes, and a failed `atom.cas`
+  /// counts as that write.
   after_swap,
   /// As soon as a load shows it, without any write.
   after_load,

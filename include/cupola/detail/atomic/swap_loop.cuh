@@ -12,11 +12,11 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-/// Each lane swaps for itself while the warp's failures fall quickly enough, and after that the
-/// lanes merge. They leave the loop by vote, since the GPU would not reconverge lanes that left one
-/// by one. A lane that `waits` skips the first round, which counts as a failure and so leads to
-/// merging sooner. `Shared` says that all the words are in this block's shared memory; otherwise
-/// none is.
+/// Each lane retries by itself as long as the number of failing lanes is under a limit, which
+/// shrinks with each round. Above it, the lanes merge. They leave the loop by vote, since the GPU
+/// would not reconverge lanes that left one by one. A lane that `waits` skips the first round,
+/// which counts as a failure and so leads to merging sooner. `Shared` says that all the words are
+/// in this block's shared memory; otherwise none is.
 template <bool Shared, class Swapper>
 CUPOLA_DEVICE void swap_until_done(Swapper& mine, bool waits) {
   const unsigned lanes = active_lanes();
@@ -68,9 +68,9 @@ CUPOLA_DEVICE Bits swap_loop(Bits* object, Update update, bool wanted = true,
                              word_t<Bits> guess = {}) {
   swapper<Scope, Idle, Bits, Update> mine{place<Bits>(object), update, guess, wanted};
   if constexpr (Idle == idle::after_swap) {
-    // A swap on the guess also reads the word, so an update that changes nothing takes one trip to
-    // memory instead of two. But a load is far cheaper where lanes share a cache line, and outside
-    // L2 a failed swap costs a write to DRAM.
+    // Starting with a swap on the guess saves the load: if the update changes nothing, one trip to
+    // memory is enough. That pays only for scattered addresses in L2, since lanes in one cache line
+    // share a load, and outside L2 a failed swap writes to DRAM.
     const uint32_t gap = gap_to_neighbour(object);
     if (ptx::is_global(object) && are_scattered(gap)) {
       mine.is_pending = mine.keeps_failing();

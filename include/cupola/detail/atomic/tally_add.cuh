@@ -18,28 +18,29 @@ class tally_adder {
 
  public:
   /// Whether `add_to_word` exists for this type, and whether it works in an address's memory space.
-  static constexpr bool has_word_add = narrow && (!is_float<Number> || ptx::adds_natively<Number>);
+  static constexpr bool has_word_add =
+      narrow && (!is_floating<Number> || ptx::adds_natively<Number>);
   static CUPOLA_DEVICE bool suits_word_add(const void* address) {
-    return is_float<Number> ? ptx::is_global(address) : !ptx::is_local(address);
+    return is_floating<Number> ? ptx::is_global(address) : !ptx::is_local(address);
   }
 
   /// An element `is_inner` if its word lies wholly inside the view.
   static CUPOLA_DEVICE void add(bits* element, bits amount, bool is_inner) {
     // Some lanes may go into a swap loop, and the others must not run ahead.
     constexpr bool loops = narrow || !is_native<op::add, Number>;
-    const unsigned group = loops ? active_lanes() : 0;
-    if (!has_word_add || !is_inner || !suits_word_add(element)) {
-      add_through_element(element, amount);
-    } else if constexpr (has_word_add) {
-      add_through_word(element, amount);
-    }
-    if constexpr (loops) rejoin(group);
+    detail::converged<loops>([&] {
+      if (!has_word_add || !is_inner || !suits_word_add(element)) {
+        add_through_element(element, amount);
+      } else if constexpr (has_word_add) {
+        add_through_word(element, amount);
+      }
+    });
   }
 
   /// Adds an amount to each slot of a word that lies wholly inside the view. Its slots may see a
   /// carry for a moment, or have the payload of a NaN rewritten.
   static CUPOLA_DEVICE void add_to_word(uint32_t* word, uint32_t owed) {
-    if constexpr (is_float<Number>) {
+    if constexpr (is_floating<Number>) {
       ptx::modify<op::add, Number, Scope, false>(word, owed);
     } else {
 #pragma unroll
@@ -76,8 +77,8 @@ class tally_adder {
     if (ptx::is_shared(element)) {
       // If all lanes agree on one bit of the address's hash, they probably have the same element.
       const auto bit = static_cast<int>(ptx::low_half(element) * 0x9e3779b1U >> 31);
-      merges = narrow && is_float<Number> && __uni_sync(__activemask(), bit) != 0;
-    } else if (!ptx::is_local(element) && (!narrow || is_float<Number>)) {
+      merges = narrow && is_floating<Number> && __uni_sync(__activemask(), bit) != 0;
+    } else if (!ptx::is_local(element) && (!narrow || is_floating<Number>)) {
       const bool meets_neighbour = gap_to_neighbour(element) == 0;
       merges = __any_sync(__activemask(), meets_neighbour) != 0;
     }
@@ -93,7 +94,7 @@ class tally_adder {
   static CUPOLA_DEVICE void add_through_word(bits* element, bits amount) {
     const place<bits> at(element);
     // The other slot gets -0, which changes no float. Adding +0 would turn a stored -0 into +0.
-    const uint32_t amounts = at.write(is_float<Number> ? slot_signs<bits> : 0, amount);
+    const uint32_t amounts = at.write(is_floating<Number> ? slot_signs<bits> : 0, amount);
     if (ptx::is_shared(element)) return add_to_word(at.word, amounts);
 
     // Narrow elements often share a word, so merging pays unless the lanes have consecutive
@@ -106,7 +107,7 @@ class tally_adder {
   }
 
   static CUPOLA_DEVICE uint32_t add_words(uint32_t a, uint32_t b) {
-    if constexpr (is_float<Number>) {
+    if constexpr (is_floating<Number>) {
       return ptx::add_pairs<Number>(a, b);
     } else {
       return detail::add_slots<bits>(a, b);

@@ -1,8 +1,9 @@
 #pragma once
 
 // A tally's other operations. Between two barriers, most of them move an element one way only. So
-// one that would not change an earlier value would not change the present one either, and a stale
-// read from L1 is enough to skip it. Once the elements have settled, nearly all are skipped.
+// if an operation would not change an old value of the element, it would not change the current one
+// either, and a stale read from L1 is enough to skip it. Once the elements have settled, nearly all
+// are skipped.
 
 #include <cupola/detail/atomic/device.cuh>
 
@@ -32,15 +33,15 @@ struct saturating_addition {
 /// Swaps an update in, unless it would not change the cached word.
 template <thread_scope Scope, class Bits, class Update>
 CUPOLA_DEVICE void swap_unless_idle(Bits* element, Update update) {
-  const unsigned group = active_lanes();
-  const place<Bits> at(element);
-  swapper<device_atomic<Scope, Bits>::word_scope, idle::after_load, Bits, Update> mine{
-      at, update, detail::load_cached(at.word), 1};
-  // Few lanes have work, and they seldom meet, so each tries by itself before the warp votes.
-  if (mine.has_work(mine.seen) &&
-      (ptx::is_local(element) || mine.template keeps_failing<swap_tuning::tally_tries>()))
-    detail::swap_from_read(mine, ~0U);
-  rejoin(group);
+  detail::converged([&] {
+    const place<Bits> at(element);
+    swapper<device_atomic<Scope, Bits>::word_scope, idle::after_load, Bits, Update> mine{
+        at, update, detail::load_cached(at.word), 1};
+    // Few lanes have work, and they seldom meet, so each tries by itself before the warp votes.
+    if (mine.has_work(mine.seen) &&
+        (ptx::is_local(element) || mine.template keeps_failing<swap_tuning::tally_tries>()))
+      detail::swap_from_read(mine, ~0U);
+  });
 }
 
 /// Min, max and or.
@@ -62,7 +63,8 @@ CUPOLA_DEVICE void add_saturating(Bits* element, Bits amount) {
   constexpr memory_order relaxed = cuda::memory_order_relaxed;
   const place<Bits> at(element);
   const in_place<Bits, saturating_addition<Integer>> update{at, {amount}};
-  if constexpr (cuda::std::is_signed<Integer>::value) {  // it moves both ways, so L1 will not do
+  if constexpr (cuda::std::is_signed<Integer>::value) {  // a stale sum proves nothing if it can
+                                                         // fall
     detail::converged(
         [&] { return detail::swap_loop<backend::word_scope, idle::after_load>(element, update); });
   } else if constexpr (sizeof(Bits) < 4) {

@@ -21,8 +21,8 @@ inline constexpr bool is_native =
 /// nor paces, as that code would cost registers in every kernel whose pointer might be remote.
 template <op Op, class Number, thread_scope Scope, bool Fetches = true, class Word>
 CUPOLA_DEVICE Word modify_word(Word* word, Word operand, bool acquire = false) {
-  // ptxas 12.0 does the same to float adds. 12.9, the next that is tested, does not.
-  constexpr bool is_miscompiled = Op == op::add ? is_float<Number> && CUPOLA_TOOLKIT < 1209
+  // ptxas 12.0 does the same to float adds. 12.9 is the oldest that is known not to.
+  constexpr bool is_miscompiled = Op == op::add ? is_floating<Number> && CUPOLA_TOOLKIT < 1209
                                                 : sizeof(Word) == 8 && Op != op::exchange;
   if constexpr (CUPOLA_SM >= 90 && is_miscompiled) {
     if (ptx::is_remote(word)) {
@@ -53,9 +53,9 @@ CUPOLA_DEVICE uint32_t add_float(uint32_t* word, uint32_t operand) {
   if (ptx::is_shared(word) || is_safe_from_flushing(operand)) {
     return detail::modify_word<op::add, float, Scope, Fetches>(word, operand);
   }
-  // So small an operand, often zero, seldom changes the sum. An `or` with 0 reads the sum, and is
-  // then all the read-modify-write that is needed. The swap loop after it is inline, because a
-  // function call anywhere in a kernel slows all its votes.
+  // An operand this small, often zero, seldom changes the sum. An atomic `or` with 0 reads the sum
+  // and counts as a write, so if the sum would not change, nothing more is needed. The swap loop
+  // after it is inline, because a function call anywhere in a kernel slows all its votes.
   const uint32_t seen = ptx::modify<op::bit_or, uint32_t, Scope>(word, uint32_t{0});
   if (add(seen) == seen) return seen;
   using tiny_sum = swapper<Scope, idle::after_swap, uint32_t, applying<op::add, float>>;
@@ -80,11 +80,11 @@ CUPOLA_DEVICE Word add_packed(Word* word, Word operand) {
 }
 
 template <op Op, class Number>
-inline constexpr bool selects_as_integer = is_float<Number> && (Op == op::min || Op == op::max);
+inline constexpr bool selects_as_integer = is_floating<Number> && (Op == op::min || Op == op::max);
 
-/// Float min and max by the integer instructions. Against a positive operand, floats compare as
-/// their bits do as signed integers; against a negative one, in the reverse of their unsigned
-/// order.
+/// Float min and max by the integer instructions. If the operand is positive, any float compares
+/// with it as their bits do as signed integers. If it is negative, they compare in the reverse of
+/// their order as unsigned integers.
 template <op Op, class Float, thread_scope Scope, class Word>
 CUPOLA_DEVICE Word select_float(Word* word, Word operand) {
   using format = float_format<Float>;
@@ -119,7 +119,7 @@ template <op Op, class Number, thread_scope Scope, bool Fetches, class Word>
 CUPOLA_DEVICE Word emulate_word(Word* word, Word operand) {
   if constexpr (is_packed<Number>) {
     return detail::add_packed<Number, Scope, Fetches>(word, operand);
-  } else if constexpr (is_float<Number> && Op == op::add) {
+  } else if constexpr (is_floating<Number> && Op == op::add) {
     return detail::add_float<Scope, Fetches>(word, operand);
   } else if constexpr (selects_as_integer<Op, Number>) {
     if (ptx::is_local(word)) return detail::update_on_stack(word, applying<Op, Number>{operand});

@@ -1,6 +1,6 @@
 #pragma once
 
-// The middle part of every algorithm: what is summed, by which operator, and where the results go.
+// A column says what is summed, by which operator, and where the results go.
 
 #include <cupola/columns.hpp>
 #include <cupola/detail/common/errors.hpp>
@@ -64,8 +64,8 @@ CUPOLA_HOST_DEVICE auto join_output(Op& op, const Output& held, const Sum& sum) 
     using bits = integer_t<sizeof(Output), false>;
     return static_cast<Output>(static_cast<bits>(held) + static_cast<bits>(sum));
   } else if constexpr (adds && wraps<Output> && is_floating<Sum> && sizeof(Output) >= 8) {
-    // No float holds every such integer, so the whole part of the sum is added as an integer. The
-    // fraction then rounds the total towards zero, as a conversion would.
+    // A float cannot hold every 64-bit integer, so the sum's whole part is added as an integer. Its
+    // fraction then moves the total by at most 1, to truncate towards zero as a conversion would.
     using whole_type = integer_t<sizeof(Output), true>;
     const auto whole = detail::convert<whole_type>(sum);
     const Output total = detail::join_output(op, held, whole);
@@ -75,6 +75,7 @@ CUPOLA_HOST_DEVICE auto join_output(Op& op, const Output& held, const Sum& sum) 
                                : !is_positive && total != 0 && rounded < sum ? total + 1
                                                                              : total);
   } else if constexpr (!adds && is_integer<Output> && is_floating<Sum>) {
+    // Keep `held` itself if the operator chose it, since it may not survive a trip through a float.
     const auto before = detail::convert<common>(held);
     const auto after = detail::convert<common>(op(before, detail::convert<common>(sum)));
     return after == before ? held : detail::convert<Output>(after);
@@ -120,7 +121,7 @@ CUPOLA_HOST_DEVICE void write_empty([[maybe_unused]] const Column& column,
   if constexpr (Column::has_init) detail::write(detail::advanced(column.out, at), column.init);
 }
 
-// The rest turns a call's arguments into columns. A `Place`, the host or the device, says how to
+// The rest turns a call's arguments into columns. A `Backend`, the host or the device, says how to
 // `unwrap` an iterator and how to `adapt` a function.
 
 template <class T>
@@ -128,7 +129,8 @@ inline constexpr bool is_rows = false;
 template <class Elements>
 inline constexpr bool is_rows<row_iterator<Elements>> = true;
 
-/// The number of columns in an argument, or 0 for one that serves them all.
+/// The number of columns in an argument, or 0 if it is not a `columns(...)`, and so applies to
+/// every column.
 template <class T>
 inline constexpr std::size_t columns_in = 0;
 template <class... T>
@@ -143,34 +145,35 @@ auto pick(const T& argument) {
   }
 }
 
-template <class Named, class Place, class Values, class Out, class Op, class Init, class Shape>
+template <class Named, class Backend, class Values, class Out, class Op, class Init, class Shape>
 auto column_of_elements(const char* algorithm, Values values, Out out, Op op,
                         [[maybe_unused]] const Init& init, Shape shape) {
   constexpr bool reads_output = std::is_same_v<Init, from_output_t>;
   using sum = sum_t<Named, Op, Values, Out, reads_output>;
-  Place::template check_accumulator<Named, Op, sum>();
-  using adapted = decltype(Place::adapt(op));
+  Backend::template check_accumulator<Named, Op, sum>();
+  using adapted = decltype(Backend::adapt(op));
   if constexpr (reads_output || std::is_same_v<Init, no_init>) {
-    return column<sum, Values, Out, adapted, Init, Shape>{values, out, Place::adapt(op), init,
+    return column<sum, Values, Out, adapted, Init, Shape>{values, out, Backend::adapt(op), init,
                                                           shape};
   } else {
     using nominal = nominal_sum_t<Named, Op, Values, Out>;
     if (!detail::fits<nominal>(init))
       detail::refuse(algorithm, "init does not fit the accumulator");
     return column<sum, Values, Out, adapted, sum, Shape>{
-        values, out, Place::adapt(op), detail::convert<sum>(detail::convert<nominal>(init)), shape};
+        values, out, Backend::adapt(op), detail::convert<sum>(detail::convert<nominal>(init)),
+        shape};
   }
 }
 
-template <class Named, class Place, class Values, class Out, class Op, class Init>
+template <class Named, class Backend, class Values, class Out, class Op, class Init>
 auto make_column(const char* algorithm, Values values, Out out, Op op, const Init& init) {
   static_assert(is_rows<Values> == is_rows<Out>,
                 "cupola: rows of values need rows(...) as their output, and the reverse");
   const auto elements = [](auto iterator) {
     if constexpr (is_rows<decltype(iterator)>) {
-      return Place::unwrap(*iterator);
+      return Backend::unwrap(*iterator);
     } else {
-      return Place::unwrap(iterator);
+      return Backend::unwrap(iterator);
     }
   };
   const auto shape = [&] {
@@ -187,22 +190,22 @@ auto make_column(const char* algorithm, Values values, Out out, Op op, const Ini
       return scalars{};
     }
   };
-  return detail::column_of_elements<Named, Place>(
+  return detail::column_of_elements<Named, Backend>(
       algorithm, elements(values), elements(out),
       detail::plain_op<value_t<decltype(elements(values))>>(op), init, shape());
 }
 
-template <class Named, class Place, std::size_t... Index, class Values, class Out, class Op,
+template <class Named, class Backend, std::size_t... Index, class Values, class Out, class Op,
           class Init>
 auto make_each_column(std::index_sequence<Index...> /*indices*/, const char* algorithm,
                       const Values& values, const Out& out, const Op& op, const Init& init) {
-  return detail::make_tuple(detail::make_column<Named, Place>(
+  return detail::make_tuple(detail::make_column<Named, Backend>(
       algorithm, detail::pick<Index>(values), detail::pick<Index>(out), detail::pick<Index>(op),
       detail::pick<Index>(init))...);
 }
 
 /// A tuple of columns, with one for a plain call.
-template <class Named, class Place, class Values, class Out, class Op, class Init>
+template <class Named, class Backend, class Values, class Out, class Op, class Init>
 auto make_columns(const char* algorithm, const Values& values, const Out& out, const Op& op,
                   const Init& init) {
   constexpr std::size_t count = columns_in<Out>;
@@ -210,8 +213,8 @@ auto make_columns(const char* algorithm, const Values& values, const Out& out, c
                     (columns_in<Op> == 0 || columns_in<Op> == count) &&
                     (columns_in<Init> == 0 || columns_in<Init> == count),
                 "cupola: each columns(...) of a call needs as many entries as that of the outputs");
-  return detail::make_each_column<Named, Place>(std::make_index_sequence<count == 0 ? 1 : count>{},
-                                                algorithm, values, out, op, init);
+  return detail::make_each_column<Named, Backend>(
+      std::make_index_sequence<count == 0 ? 1 : count>{}, algorithm, values, out, op, init);
 }
 
 }  // namespace detail

@@ -42,7 +42,8 @@ template <template <class> class Function, class T, class Operand>
 inline constexpr bool is_template_for<Function<T>, Operand> =
     std::is_void_v<T> || (std::is_same_v<T, Operand> && is_number<T>);
 
-/// The form that the GPU gives to the function objects below.
+/// The stand-in that kernels use for `std::plus<>`, `std::equal_to<>`, `minimum` or `maximum`; see
+/// gpu/on_device.cuh.
 template <class Function>
 struct device_only;
 

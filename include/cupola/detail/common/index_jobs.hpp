@@ -85,43 +85,43 @@ auto make_binning(const char* algorithm, const even_bins<Low, High>& range, std:
   return binning(algorithm, range.low, range.high, static_cast<std::uint32_t>(bins));
 }
 
-/// `more` are further outputs to keep apart.
-template <class Place, class Indices, class Binning, class Columns, class... Extents>
+template <class Backend, class Indices, class Binning, class Columns>
 auto checked_index_job(const char* algorithm, const indexed<Indices, Binning>& groups,
-                       const Columns& columns, const char* name, Extents... more) {
-  if (Place::has_memory) {
+                       const Columns& columns, const char* name, const extent& count_out = {}) {
+  if (Backend::has_memory) {
     detail::check_outputs(algorithm, extent::of("an input", groups.indices, groups.size), columns,
-                          groups.size, name, groups.bins, more...);
+                          groups.size, name, groups.bins, count_out);
   }
   return index_reduction<indexed<Indices, Binning>, Columns>{groups, columns};
 }
 
-template <class Named, class Place, class Indices, class Values, class Out, class Init, class Op,
-          class... Extents>
+template <class Named, class Backend, class Indices, class Values, class Out, class Init, class Op>
 auto make_index_reduction(const char* algorithm, const Indices& indices_first,
                           const Indices& indices_last, const Values& values, const Out& out_first,
-                          const Out& out_last, const Init& init, const Op& op, Extents... more) {
+                          const Out& out_last, const Init& init, const Op& op,
+                          const extent& count_out = {}) {
   static_assert(is_integer<value_t<Indices>>, "cupola::reduce_by_index: indices must be integers");
   const std::size_t size = detail::checked_size(algorithm, "indices", indices_first, indices_last);
   const std::size_t bins = detail::checked_size(algorithm, "out", out_first, out_last);
-  const indexed<decltype(Place::unwrap(indices_first)), bin_numbers<value_t<Indices>>> groups{
-      size, bins, Place::unwrap(indices_first),
+  const indexed<decltype(Backend::unwrap(indices_first)), bin_numbers<value_t<Indices>>> groups{
+      size, bins, Backend::unwrap(indices_first),
       detail::make_binning<value_t<Indices>>(algorithm, no_bins{}, bins)};
-  return detail::checked_index_job<Place>(
-      algorithm, groups, detail::make_columns<Named, Place>(algorithm, values, out_first, op, init),
-      "out", more...);
+  return detail::checked_index_job<Backend>(
+      algorithm, groups,
+      detail::make_columns<Named, Backend>(algorithm, values, out_first, op, init), "out",
+      count_out);
 }
 
 /// `range` is `even_bins` or `no_bins`, and `init` is `from_output` or `no_init`. A `from_output`
 /// may also come in the place of `range`, as it does in a call without `even_bins`.
-template <class Place, class Samples, class Counts, class Range, class Init, class... Extents>
+template <class Backend, class Samples, class Counts, class Range, class Init>
 auto make_histogram(const char* algorithm, const Samples& samples_first,
                     const Samples& samples_last, const Counts& counts_first,
                     const Counts& counts_last, [[maybe_unused]] const Range& range,
-                    const Init& /*init*/, Extents... more) {
+                    const Init& /*init*/, const extent& count_out = {}) {
   if constexpr (std::is_same_v<Range, from_output_t> && std::is_same_v<Init, no_init>) {
-    return detail::make_histogram<Place>(algorithm, samples_first, samples_last, counts_first,
-                                         counts_last, no_bins{}, range, more...);
+    return detail::make_histogram<Backend>(algorithm, samples_first, samples_last, counts_first,
+                                           counts_last, no_bins{}, range, count_out);
   } else {
     using given = value_t<Samples>;
     constexpr bool is_byte = std::is_same_v<given, char> || std::is_same_v<given, std::byte>;
@@ -138,12 +138,12 @@ auto make_histogram(const char* algorithm, const Samples& samples_first,
         detail::checked_size(algorithm, "samples", samples_first, samples_last);
     const std::size_t bins = detail::checked_size(algorithm, "counts", counts_first, counts_last);
     auto binning = detail::make_binning<sample>(algorithm, range, bins);
-    const indexed<decltype(Place::unwrap(samples_first)), decltype(binning)> groups{
-        size, bins, Place::unwrap(samples_first), binning};
-    const auto columns = detail::make_tuple(detail::make_column<std::uint64_t, Place>(
+    const indexed<decltype(Backend::unwrap(samples_first)), decltype(binning)> groups{
+        size, bins, Backend::unwrap(samples_first), binning};
+    const auto columns = detail::make_tuple(detail::make_column<std::uint64_t, Backend>(
         algorithm, ones{}, counts_first, std::plus<>{},
         std::conditional_t<adds_to_output, from_output_t, std::uint64_t>()));
-    return detail::checked_index_job<Place>(algorithm, groups, columns, "counts", more...);
+    return detail::checked_index_job<Backend>(algorithm, groups, columns, "counts", count_out);
   }
 }
 

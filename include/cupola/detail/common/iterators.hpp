@@ -34,8 +34,8 @@ CUPOLA_HOST_DEVICE Iterator advanced(const Iterator& iterator, [[maybe_unused]] 
   }
 }
 
-/// Whether an iterator only wraps a pointer into a contiguous container that its type names, as
-/// those of libstdc++'s vectors and strings do.
+/// Whether an iterator has the form `Iterator<T*, Container>` for a contiguous container, as those
+/// of libstdc++'s vectors and strings do.
 template <class Iterator, class = void>
 inline constexpr bool wraps_pointer = false;
 template <template <class, class> class Iterator, class T, class Container>
@@ -45,17 +45,11 @@ inline constexpr bool wraps_pointer<
     std::is_same_v<Iterator<T*, Container>, typename Container::iterator> ||
     std::is_same_v<Iterator<T*, Container>, typename Container::const_iterator>;
 
-template <class Iterator>
-inline constexpr bool is_contiguous =
-#if defined(__cpp_lib_concepts)
-    std::contiguous_iterator<Iterator> ||
-#endif
-    wraps_pointer<Iterator>;
-
-/// Takes the place of an iterator that was refused, so that the first error stays the only one.
-struct refused {
+/// Accepts and discards any value. A rejected iterator is replaced by a pointer to this, so that
+/// its static_assert is the only error.
+struct discard {
   template <class T>
-  CUPOLA_HOST_DEVICE refused& operator=(const T& /*value*/) {
+  CUPOLA_HOST_DEVICE discard& operator=(const T& /*value*/) {
     return *this;
   }
 };
@@ -69,11 +63,11 @@ auto unwrap(Iterator iterator) {
                 "into it");
   if constexpr (!is_random_access<Iterator>) {
     using value = value_t<Iterator>;
-    return static_cast<std::conditional_t<std::is_void_v<value>, refused, value>*>(nullptr);
+    return static_cast<std::conditional_t<std::is_void_v<value>, discard, value>*>(nullptr);
   } else if constexpr (wraps_pointer<Iterator>) {
     return iterator.operator->();
 #if defined(__cpp_lib_concepts)
-  } else if constexpr (is_contiguous<Iterator>) {
+  } else if constexpr (std::contiguous_iterator<Iterator>) {
     return std::to_address(iterator);
 #endif
   } else {

@@ -57,9 +57,9 @@ struct segment_reduction {
   Columns columns;
 };
 
-template <class Place, class Keys, class Equal>
+template <class Backend, class Keys, class Equal>
 auto make_runs(const char* algorithm, const Keys& first, const Keys& last, Equal equal) {
-  const auto keys = Place::unwrap(first);
+  const auto keys = Backend::unwrap(first);
   using key = value_t<std::remove_const_t<decltype(keys)>>;
   const auto plain = detail::plain_equal<key>(equal);
   // A function for the device alone is checked in the kernel.
@@ -69,32 +69,31 @@ auto make_runs(const char* algorithm, const Keys& first, const Keys& last, Equal
       detail::check_answer_of_equal<std::invoke_result_t<function&, const key&, const key&>>();
     }
   }
-  return key_runs<decltype(Place::unwrap(first)), decltype(Place::adapt(plain))>{
-      detail::checked_size(algorithm, "keys", first, last), keys, Place::adapt(plain)};
+  return key_runs<decltype(Backend::unwrap(first)), decltype(Backend::adapt(plain))>{
+      detail::checked_size(algorithm, "keys", first, last), keys, Backend::adapt(plain)};
 }
 
-/// `more` are further outputs to keep apart.
-template <class Named, class Place, class Keys, class Values, class KeysOut, class ValuesOut,
-          class Equal, class Op, class... Extents>
+template <class Named, class Backend, class Keys, class Values, class KeysOut, class ValuesOut,
+          class Equal, class Op>
 auto make_run_reduction(const char* algorithm, const Keys& keys_first, const Keys& keys_last,
                         const Values& values, const KeysOut& keys_out, const ValuesOut& values_out,
-                        const Equal& equal, const Op& op, Extents... more) {
-  auto groups = detail::make_runs<Place>(algorithm, keys_first, keys_last, equal);
-  auto columns = detail::make_columns<Named, Place>(algorithm, values, values_out, op, no_init{});
-  auto first_keys = Place::unwrap(keys_out);
+                        const Equal& equal, const Op& op, const extent& count_out = {}) {
+  auto groups = detail::make_runs<Backend>(algorithm, keys_first, keys_last, equal);
+  auto columns = detail::make_columns<Named, Backend>(algorithm, values, values_out, op, no_init{});
+  auto first_keys = Backend::unwrap(keys_out);
   constexpr bool counts = std::is_same_v<Values, ones>;
   const char* const name = counts ? "counts_out" : "values_out";
   if constexpr (counts) detail::check_count_fits<ValuesOut>(algorithm, name, groups.size);
   const std::size_t results = groups.size != 0 ? 1 : 0;
-  if (Place::has_memory)
+  if (Backend::has_memory)
     detail::check_outputs(algorithm, extent::of("an input", groups.keys, groups.size), columns,
                           groups.size, name, results, extent::of("keys_out", first_keys, results),
-                          more...);
+                          count_out);
   return run_reduction<decltype(groups), decltype(columns), decltype(first_keys)>{groups, columns,
                                                                                   first_keys};
 }
 
-template <class Named, class Place, class Keys, class Values, class ValuesOut, class Init,
+template <class Named, class Backend, class Keys, class Values, class ValuesOut, class Init,
           class Equal, class Op>
 auto make_run_scan(const char* algorithm, const Keys& keys_first, const Keys& keys_last,
                    const Values& values, const ValuesOut& values_out, const Init& init,
@@ -103,35 +102,36 @@ auto make_run_scan(const char* algorithm, const Keys& keys_first, const Keys& ke
                 "cupola: a scan takes one plain column; call it once for each");
   static_assert(!std::is_same_v<Init, from_output_t>,
                 "cupola: from_output is for the reductions; give a scan a value to start from");
-  auto groups = detail::make_runs<Place>(algorithm, keys_first, keys_last, equal);
-  auto columns = detail::make_columns<Named, Place>(algorithm, values, values_out, op, init);
+  auto groups = detail::make_runs<Backend>(algorithm, keys_first, keys_last, equal);
+  auto columns = detail::make_columns<Named, Backend>(algorithm, values, values_out, op, init);
   const extent in = extent::of_values(detail::get<0>(columns), groups.size);
   const extent out = extent::of_output("values_out", detail::get<0>(columns), groups.size);
-  if (Place::has_memory)
+  if (Backend::has_memory)
     detail::check_apart(algorithm, out, extent::of("the keys", groups.keys, groups.size));
   const bool in_place = out.first == in.first && out.size == in.size;
-  if (Place::has_memory && !in_place) detail::check_apart(algorithm, out, in);
+  if (Backend::has_memory && !in_place) detail::check_apart(algorithm, out, in);
   return run_scan<decltype(groups), decltype(columns)>{groups, columns};
 }
 
-template <class Named, class Place, class Offsets, class Values, class ValuesOut, class Init,
-          class Op, class... Extents>
+template <class Named, class Backend, class Offsets, class Values, class ValuesOut, class Init,
+          class Op>
 auto make_segment_reduction(const char* algorithm, const Offsets& offsets_first,
                             const Offsets& offsets_last, const Values& values_first,
                             const Values& values_last, const ValuesOut& values_out,
-                            const Init& init, const Op& op, Extents... more) {
+                            const Init& init, const Op& op, const extent& count_out = {}) {
   static_assert(wraps<value_t<Offsets>> && sizeof(value_t<Offsets>) <= 8,
                 "cupola::segmented_reduce: offsets must be integers of up to 64 bits");
   const std::size_t offsets =
       detail::checked_size(algorithm, "offsets", offsets_first, offsets_last);
-  const segments<decltype(Place::unwrap(offsets_first))> groups{
+  const segments<decltype(Backend::unwrap(offsets_first))> groups{
       offsets != 0 ? offsets - 1 : 0,
       detail::checked_size(algorithm, "values", values_first, values_last),
-      Place::unwrap(offsets_first)};
-  auto columns = detail::make_columns<Named, Place>(algorithm, values_first, values_out, op, init);
-  if (Place::has_memory)
+      Backend::unwrap(offsets_first)};
+  auto columns =
+      detail::make_columns<Named, Backend>(algorithm, values_first, values_out, op, init);
+  if (Backend::has_memory)
     detail::check_outputs(algorithm, extent::of("an input", groups.offsets, offsets), columns,
-                          groups.items, "values_out", groups.count, more...);
+                          groups.items, "values_out", groups.count, count_out);
   return segment_reduction<std::remove_const_t<decltype(groups)>, decltype(columns)>{groups,
                                                                                      columns};
 }

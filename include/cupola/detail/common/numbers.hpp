@@ -12,15 +12,6 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail {
 
-template <class T>
-inline constexpr number_kind kind_of = number_traits<T>::kind;
-
-template <class T>
-inline constexpr bool is_number = kind_of<T> != number_kind::none;
-
-template <class T>
-inline constexpr bool is_floating = kind_of<T> == number_kind::floating;
-
 /// Whether it is a float with less precision than `float`.
 template <class T>
 inline constexpr bool is_narrow_float = is_floating<T> && number_traits<T>::digits < 24;
@@ -33,10 +24,11 @@ inline constexpr bool wraps = is_integer<T> && !std::is_same_v<T, bool>;
 template <class T>
 inline constexpr T largest = static_cast<T>(((T{1} << (number_traits<T>::digits - 1)) - 1) * 2 + 1);
 
-/// The argument of a conversion to `Half`. Naming that type makes argument-dependent lookup find
-/// CUDA's conversion functions in the user's file, so this header need not include them.
+/// Wraps the argument of `__float2half` and its kin. The unused `Half` makes argument-dependent
+/// lookup search the global namespace when the call is instantiated, so this header need not
+/// include CUDA's.
 template <class Half, class T>
-struct bound_for {
+struct argument_for {
   T value;
   CUPOLA_HOST_DEVICE operator T() const { return value; }
 };
@@ -56,13 +48,13 @@ CUPOLA_HOST_DEVICE To convert(From&& from) {
   } else if constexpr (is_narrow_float<source>) {
     return detail::convert<To>(static_cast<float>(from));
   } else if constexpr (std::is_same_v<To, __half> && std::is_same_v<source, float>) {
-    return __float2half(bound_for<To, source>{from});
+    return __float2half(argument_for<To, source>{from});
   } else if constexpr (std::is_same_v<To, __half>) {
-    return __double2half(bound_for<To, double>{static_cast<double>(from)});
+    return __double2half(argument_for<To, double>{static_cast<double>(from)});
   } else if constexpr (std::is_same_v<To, __nv_bfloat16> && std::is_same_v<source, float>) {
-    return __float2bfloat16(bound_for<To, source>{from});
+    return __float2bfloat16(argument_for<To, source>{from});
   } else if constexpr (std::is_same_v<To, __nv_bfloat16>) {
-    return __double2bfloat16(bound_for<To, double>{static_cast<double>(from)});
+    return __double2bfloat16(argument_for<To, double>{static_cast<double>(from)});
   } else if constexpr (is_narrow_float<To>) {
     return static_cast<To>(static_cast<float>(from));
   } else {
@@ -87,7 +79,7 @@ bool fits(const From& from) {
     } else {
       constexpr auto half = largest<To> / 2 + 1;
       const wide beyond = 2 * static_cast<wide>(half);
-      const wide lowest = kind_of<To> == number_kind::signed_integer ? -beyond : 0;
+      const wide lowest = has_sign<To> ? -beyond : 0;
       return value >= lowest && value < beyond &&
              static_cast<wide>(static_cast<To>(value)) == value;
     }

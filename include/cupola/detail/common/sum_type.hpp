@@ -40,16 +40,14 @@ using integer_t = typename std::conditional_t<
     decltype(detail::first_of_size<Size, std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t,
                                    widest_unsigned>())>::type;
 
-template <class T>
-inline constexpr bool has_sign = kind_of<T> == number_kind::signed_integer;
-
 /// `double`, unless one of the two is wider still.
 template <class A, class B>
 using wide_float_t =
     std::conditional_t<std::is_same_v<A, long double> || std::is_same_v<B, long double>,
                        long double, double>;
 
-/// What a value becomes before `op` sees it.
+/// The type to which a value is widened before `op` sees it, so that sums have the output's
+/// precision.
 template <class Value, class Output>
 constexpr auto start_type() {
   if constexpr (is_narrow_float<Value>) {
@@ -68,7 +66,8 @@ constexpr auto start_type() {
   }
 }
 
-/// A type that holds both a `Sum` and what an `Output` holds, as nearly as any does.
+/// A type that holds both a `Sum` and what an `Output` holds, or the nearest to that if no type
+/// does.
 template <class Sum, class Output>
 constexpr auto common_type() {
   if constexpr (!is_number<Sum> || !is_number<Output> || std::is_same_v<Sum, Output>) {

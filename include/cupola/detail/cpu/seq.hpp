@@ -10,7 +10,7 @@
 //
 // It has a few more for `par`, whose chunks overlap in time; see par.hpp.
 
-#include <cupola/detail/common/places.hpp>
+#include <cupola/detail/common/where.hpp>
 
 #include <cstddef>
 

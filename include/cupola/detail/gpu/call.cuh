@@ -3,7 +3,7 @@
 // What every call on a stream does around its kernels.
 
 #include <cupola/detail/common/checks.hpp>
-#include <cupola/detail/gpu/place.cuh>
+#include <cupola/detail/gpu/on_device.cuh>
 #include <cupola/detail/gpu/tiled_launch.cuh>
 #include <cupola/memory.hpp>
 #include <cupola/stream.hpp>
@@ -32,9 +32,9 @@ struct no_count {
   using value_type = void;
   using difference_type = std::ptrdiff_t;
   using pointer = void;
-  using reference = refused;
+  using reference = discard;
 
-  CUPOLA_HOST_DEVICE refused operator*() const { return {}; }
+  CUPOLA_HOST_DEVICE discard operator*() const { return {}; }
   CUPOLA_HOST_DEVICE no_count operator+(difference_type /*count*/) const { return {}; }
 };
 
@@ -44,13 +44,13 @@ inline constexpr bool is_wanted = !std::is_same_v<CountOut, no_count>;
 /// The place for an asynchronous call's count, which may be up to `most`.
 template <class CountOut>
 auto checked_count_out(const char* name, const CountOut& count_out, std::size_t most) {
-  const auto place = on_device::unwrap(count_out);
+  const auto out = on_device::unwrap(count_out);
   static_assert(!is_floating<value_t<CountOut>>, "cupola: count_out must point to an integer");
   if constexpr (std::is_pointer_v<decltype(on_device::unwrap(count_out))>) {
-    if (place == nullptr) detail::refuse(name, "count_out is null");
+    if (out == nullptr) detail::refuse(name, "count_out is null");
   }
   detail::check_count_fits<CountOut>(name, "count_out", most);
-  return place;
+  return out;
 }
 
 template <class CountOut>

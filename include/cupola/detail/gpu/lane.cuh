@@ -2,8 +2,8 @@
 
 // A lane's consecutive items: finding their heads, and summing between those.
 //
-// Places past the end of the input count as heads, so the last group ends like any other, and `op`
-// never sees them.
+// Positions past the end of the input count as heads, so the last group ends like any other, and
+// `op` never sees them.
 
 #include <cupola/detail/gpu/aggregate.cuh>
 #include <cupola/detail/gpu/staging.cuh>
@@ -22,7 +22,7 @@ struct lane_heads {
 
   mask bits = 0;
 
-  /// The bits of the items that lie before place `end` of the warp's stretch.
+  /// The bits of the items that lie before position `end` of the warp's stretch.
   static CUPOLA_DEVICE mask before(int end) {
     return (mask{1} << (::min)((::max)(end - lane_id() * Items, 0), Items)) - 1;
   }
@@ -68,11 +68,12 @@ CUPOLA_DEVICE lane_heads<Items> heads_by_words(Key previous, const lane_items<Ke
   constexpr unsigned signs = width == 8 ? 0x80808080U : 0x80008000U;
   constexpr unsigned weights = width == 8 ? 0x08040201U : 0x02000100U;
   unsigned before = static_cast<unsigned>(previous) << (32 - width);
-  unsigned eights[(Items + 7) / 8] = {};  // a dot product gathers eight flags, 7 bits up
+  unsigned eights[(Items + 7) / 8] = {};  // __dp4a packs eight flags into bits 7 to 14
 #pragma unroll
   for (int i = 0; i < Items; i += per_word) {
     const unsigned word = keys.word(i / per_word);
     const unsigned differences = word ^ __funnelshift_l(before, word, width);
+    // The top bit of each key's field says that it differs from the key before.
     const unsigned flags = (((differences & ~signs) + ~signs) | differences) & signs;
     eights[i / 8] = __dp4a(flags, weights << i % 8, eights[i / 8]);
     before = word;
@@ -113,14 +114,14 @@ class lane_values {
 
   CUPOLA_DEVICE Sum first() const { return gpu::as_sum<Sum>(values_[0]); }
 
-  /// Calls `visit(i, is_head, sum before, sum after)` for each item but the first, whose running
-  /// sum is `sum`. Returns the last.
+  /// `sum` is the running sum after the first item. Calls `visit(i, is_head, sum before, sum
+  /// after)` for each later item, and returns the running sum after the last.
   template <class Op, class Visit>
   CUPOLA_DEVICE Sum walk(Sum sum, const lane_heads<Items>& heads, Op& op, Visit visit) const {
     heads.for_each_item([&](int i, bool is_head) {
       if (i == 0) return;
       const Sum value = gpu::as_sum<Sum>(values_[i]);
-      if (is_head) {  // as two branches, nvcc tests seven bits with one instruction
+      if (is_head) {  // as a branch, nvcc makes seven predicates with one instruction
         visit(i, true, sum, value);
         sum = value;
       } else {

@@ -3,6 +3,7 @@
 // Scratch memory that grows with the input. It comes from a memory pool, which orders allocations
 // with the streams, so no call waits for the device.
 
+#include <cupola/detail/gpu/rounding.hpp>
 #include <cupola/detail/runtime/capture.hpp>
 #include <cupola/detail/runtime/context.hpp>
 #include <cupola/detail/runtime/owned.hpp>
@@ -33,8 +34,7 @@ class CUPOLA_HIDDEN large_memory {
 
   /// For work that is about to be enqueued on `stream`, which is not being captured.
   void* take(int device, cudaStream_t stream, std::size_t size) {
-    unsigned long long id = 0;
-    cupola::check(cudaStreamGetId(stream, &id), "cudaStreamGetId");
+    const unsigned long long id = detail::id_of(stream);
     const std::lock_guard<std::mutex> lock(mutex_);
     if (is_taken_ || (kept_ != nullptr && id != last_stream_ && !is_idle()))
       return allocate(device, stream, size);
@@ -106,8 +106,7 @@ class CUPOLA_HIDDEN large_memory {
     cupola::check(cudaMallocFromPoolAsync(&memory, size, pool_, stream),
                   "cudaMallocAsync of cupola's scratch memory");
     // A pool grows in steps, and would give back a last step that went over its threshold.
-    constexpr std::uint64_t step = 32 << 20;
-    if (size > pool_keeps_) let_pool_keep((size + step - 1) / step * step);
+    if (size > pool_keeps_) let_pool_keep(gpu::round_up(size, 32 << 20));
     return memory;
   }
 

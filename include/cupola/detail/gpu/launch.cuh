@@ -15,10 +15,6 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-CUPOLA_HOST_DEVICE constexpr std::size_t divide_up(std::size_t count, std::size_t each) {
-  return (count + each - 1) / each;
-}
-
 /// The current GPU's limits and tuning.
 struct card {
   /// Bounds on any GPU's, for the size of scratch memory.
@@ -88,7 +84,7 @@ __global__ void __launch_bounds__(Kernel::threads, Relocatable ? 1 : Kernel::res
 /// These calls take as long as a launch, so the answer for the latest context is cached.
 template <class Kernel>
 bool prepare_kernel() {
-  // Twice the context's id, plus the answer.
+  // The context's id and the answer share one atomic, with the answer in bit 0.
   static std::atomic<unsigned long long> latest{~0ULL};
   if (detail::current_context() == nullptr) {  // a new thread has none until it uses the runtime
     cupola::check(cudaSetDevice(device::current().get()), "cudaSetDevice");

@@ -4,10 +4,11 @@
 // begun, and the sum so far of the one that reaches into the tile.
 //
 // 32 tiles make a batch, and 32 batches a stage. Every tile publishes its own aggregate; the last
-// of a batch also publishes the batch's, or at the end of a stage that of all the input so far. So
-// a tile reads two windows of up to 32 predecessors: the earlier tiles of its batch, and the
-// earlier batches of its stage with the end of the stage before. Which aggregates it joins, and in
-// what shape, depends on its place alone and never on timing, so float sums repeat.
+// of a batch also publishes the batch's. If the batch ends a stage, it publishes that of all the
+// input so far instead. So a tile reads two windows of up to 32 predecessors: the earlier tiles of
+// its batch, and the earlier batches of its stage with the end of the stage before. Which
+// aggregates it joins, and in what shape, depends on its position alone and never on timing, so
+// float sums repeat.
 //
 // A batch's record appears one round trip to memory later than those of its tiles. To avoid that
 // wait, a tile can read the tiles' records of the most recent batches instead, with a warp for each
@@ -64,8 +65,8 @@ struct tile_states {
   }
 };
 
-/// A warp's place in the input.
-struct warp_place {
+/// A warp's position in the input.
+struct warp_position {
   unsigned tile;
   bool has_successor;  ///< whether another tile follows
   int warp;
@@ -82,7 +83,7 @@ CUPOLA_DEVICE int warp_id() {
 /// while it would be waiting.
 template <int MostWarps, class Count, class Sum, class Op, class Meanwhile>
 CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, Sum>& states,
-                                                      const warp_place& at,
+                                                      const warp_position& at,
                                                       const aggregate<Count, Sum>& mine, Op op,
                                                       Meanwhile meanwhile) {
   using in_batch = aggregate<Count, Sum>;
@@ -102,8 +103,8 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
   const int lane = lane_id();
   const unsigned batch = at.tile / sizes::batch_tiles;
   const auto earlier_tiles = static_cast<int>(at.tile % sizes::batch_tiles);
-  // Each recent batch needs a warp to spare. The tiles of an earlier launch may be gone from the
-  // ring.
+  // Each recent batch needs a warp to spare. It must also be of this launch, since an earlier
+  // launch's tile records may have been overwritten.
   const int recent_batches =
       (::min)(static_cast<int>(batch - states.first_tile / sizes::batch_tiles),
               states.pace.reads_recent && at.warps >= 2 + most_recent ? most_recent : 0);
@@ -147,8 +148,8 @@ CUPOLA_DEVICE aggregate<std::uint64_t, Sum> look_back(const tile_states<Count, S
   }
   __syncthreads();
 
-  // Zero bytes stand for the tail of no input. Runs never use it, since they begin with a head, and
-  // for segments it is a sum without terms.
+  // With no earlier input, the tail is all zero bytes. Runs never read it, since the input begins
+  // with a head, and segments read it as a `maybe` that is not present.
   in_input before_batch = older_batches != 0 ? older : in_input{0, maybe<Sum>::none().sum};
 #pragma unroll
   for (int i = 0; i < most_recent && i < recent_batches; ++i)

@@ -28,8 +28,8 @@ struct kept_block {
   static constexpr std::size_t size = std::size_t{1} << 20;
 
   void* memory = nullptr;
-  cudaEvent_t last_use = nullptr;  ///< null if it is reserved for its stream
-  unsigned long long stream = 0;   ///< the last to use it, which need not wait for itself
+  cudaEvent_t last_use = nullptr;  ///< null if only its stream may use the block
+  unsigned long long stream = 0;   ///< the id of the last to use it, which need not wait
   std::uint64_t next_tag = 0;      ///< for the look-back's records; 0 until it has been cleared
 };
 
@@ -68,8 +68,7 @@ class CUPOLA_HIDDEN memory_cache {
 
   /// A block for work that is about to be enqueued on `stream`.
   lease take_block(cudaStream_t stream) {
-    unsigned long long id = 0;
-    cupola::check(cudaStreamGetId(stream, &id), "cudaStreamGetId");
+    const unsigned long long id = detail::id_of(stream);
     std::unique_lock<std::mutex> lock(mutex_);
     auto found = idle_.end();
     returned_.wait(lock, [&] {
@@ -184,8 +183,9 @@ class CUPOLA_HIDDEN memory_cache {
     std::atomic<bool> owned{true};
   };
 
-  /// The shared block that has been idle longest if its work is done, or else a new one. With none
-  /// left to make, `stream` waits for that work. Finds nothing if other threads hold them all.
+  /// Finds a block for a stream that has none: the shared block that has been idle longest, if its
+  /// work is done, or else a new one. At the limit, `stream` waits for that work instead. Finds
+  /// nothing if other threads hold them all.
   lease::iterator block_for_another(cudaStream_t stream) {
     const relaxed_capture relaxed;
     const auto oldest = std::find_if(idle_.rbegin(), idle_.rend(), [](const kept_block& block) {

@@ -21,12 +21,14 @@ struct path_point {
   std::uint64_t item;
 };
 
-/// A number of parts, in a form that spares kernels a 64-bit division.
+/// The number of parts, kept as a reciprocal so that kernels need no 64-bit division.
 class path_parts {
  public:
   explicit path_parts(std::uint64_t count) : reciprocal_(~std::uint64_t{0} / count) {}
 
-  /// The steps of each part: a multiple of 16 that is enough for the parts to cover `length`.
+  /// The steps of each part: a multiple of 16 that is enough for the parts to cover `length`. Of
+  /// the 17 that are added, 2 make up for the reciprocal's error and the truncation, and 15 round
+  /// up.
   CUPOLA_DEVICE std::uint64_t share_of(std::uint64_t length) const {
     return (__umul64hi(length, reciprocal_) + 17) / 16 * 16;
   }
@@ -72,7 +74,7 @@ class merge_path {
     const std::uint64_t share = parts_.share_of(length);
     const std::uint64_t steps = part * share < length ? part * share : length;
 
-    // Every search probes the same places, so a later point never has fewer segments closed.
+    // Every search probes the same positions, so a later point never has fewer segments closed.
     constexpr int bits = Lanes == 1 ? 1 : 4;
     const auto lane = static_cast<unsigned>(lane_id() % Lanes);
     std::uint64_t closed = 0;

@@ -23,7 +23,8 @@ struct ring {
   static constexpr unsigned words = ((std::max)(sizeof(Count) * 2, sizeof(Sum)) + 7) / 8 * 2;
 
   /// Neighbouring records are written and polled at the same time, which is slow on a shared line.
-  /// So they lie this many places apart, and later ones fill the gaps.
+  /// So they lie 2^spread_log2 entries apart. On reaching the end of the ring, they wrap around
+  /// into the gaps.
   static constexpr unsigned spread_log2 = words <= 2 ? 3 : words <= 4 ? 2 : words <= 8 ? 1 : 0;
 
   std::uint64_t* memory;
@@ -43,7 +44,8 @@ struct ring {
           "{ .reg .b64 a, b; mov.b64 a, {%1, %2}; mov.b64 b, {%3, %4}; "
           "st.relaxed.gpu.global.v2.b64 [%0], {a, b}; }"
           :
-          : "l"(place(index) + i), "r"(low[i]), "r"(high(i)), "r"(low[i + 1]), "r"(high(i + 1)));
+          : "l"(address_of(index) + i), "r"(low[i]), "r"(high(i)), "r"(low[i + 1]),
+            "r"(high(i + 1)));
     }
   }
 
@@ -72,7 +74,7 @@ struct ring {
           "{ .reg .b64 a, b; ld.relaxed.gpu.global.v2.b64 {a, b}, [%4]; mov.b64 {%0, %1}, a; "
           "mov.b64 {%2, %3}, b; }"
           : "=r"(low[i]), "=r"(high[i]), "=r"(low[i + 1]), "=r"(high[i + 1])
-          : "l"(place(index) + i));
+          : "l"(address_of(index) + i));
     }
     unsigned mismatch = 0;
     value.heads = 0;
@@ -89,7 +91,7 @@ struct ring {
     return (first_tag + (index >> capacity_log2)) << 16;
   }
 
-  CUPOLA_DEVICE std::uint64_t* place(unsigned index) const {
+  CUPOLA_DEVICE std::uint64_t* address_of(unsigned index) const {
     const unsigned mask = (1U << capacity_log2) - 1;
     const unsigned spread = (index & mask) << spread_log2;
     return memory + ((spread & mask) | spread >> capacity_log2) * words;

@@ -9,6 +9,7 @@
 //     close(row, ends, sums)        closes the groups that end before `row`
 
 #include <cupola/detail/common/jobs.hpp>
+#include <cupola/detail/gpu/block_scan.cuh>
 #include <cupola/detail/gpu/launch.cuh>
 #include <cupola/detail/gpu/merge_path.cuh>
 #include <cupola/detail/gpu/row_sums.cuh>
@@ -95,14 +96,10 @@ struct count_band_runs {
   CUPOLA_DEVICE void operator()() {
     // The keys are the call's input, so only the write has to wait for the kernel before.
     gpu::admit_next_kernel();
-    __shared__ std::uint64_t of_warps[threads / warp_size];
     std::uint64_t count = 0;
     keyed_chunk<Runs>(runs, blockIdx.x, band_rows)
         .count_ends([&](std::uint64_t /*batch*/, unsigned ends) { count += ends; });
-    count = detail::sum_warp(count);
-    if (lane_id() == 0) of_warps[threadIdx.x / warp_size] = count;
-    __syncthreads();
-    count = detail::sum_warp(lane_id() < threads / warp_size ? of_warps[lane_id()] : 0);
+    count = gpu::scan_block(count).total;
     gpu::await_previous_kernel();
     if (threadIdx.x == 0) counts[blockIdx.x] = count;
   }
@@ -115,7 +112,8 @@ struct row_cursor<key_runs<Keys, Equal>> : keyed_chunk<key_runs<Keys, Equal>> {
   static std::size_t steps(const groups_type& groups) { return groups.size; }
 
   /// Launches the count of each band's runs, which tells the walk where its results go. The kernel
-  /// that writes the output keys must come just before. Returns the walk's role.
+  /// that writes the output keys must come just before, because these kernels are its followers.
+  /// Returns the walk's role.
   static role prepare(const workspace& memory, const groups_type& groups, const row_layout& layout,
                       unsigned bands, const row_chunks& all) {
     if (bands > 1) {

@@ -26,21 +26,20 @@ constexpr int most_row_threads = (std::min)(384, most_threads);
 struct row_layout {
   std::size_t vectors;  ///< in a row, one for each thread
   std::size_t slices;
-  unsigned lanes;   ///< the threads of a chunk
+  unsigned across;  ///< the threads of a chunk
   unsigned chunks;  ///< of a block
 
-  static row_layout of(std::size_t vectors, std::size_t most_lanes, int threads) {
-    const std::size_t slices = (vectors - 1) / most_lanes + 1;
-    const auto lanes = static_cast<unsigned>((vectors - 1) / slices + 1);
-    return {vectors, slices, lanes, static_cast<unsigned>(threads) / lanes};
+  static row_layout of(std::size_t vectors, std::size_t most_across, int threads) {
+    const std::size_t slices = (vectors - 1) / most_across + 1;
+    const auto across = static_cast<unsigned>((vectors - 1) / slices + 1);
+    return {vectors, slices, across, static_cast<unsigned>(threads) / across};
   }
 
-  CUPOLA_DEVICE unsigned lane() const { return threadIdx.x % lanes; }
-  CUPOLA_DEVICE unsigned chunk() const { return threadIdx.x / lanes; }
+  CUPOLA_DEVICE unsigned chunk() const { return threadIdx.x / across; }
   CUPOLA_DEVICE unsigned band() const { return blockIdx.x / static_cast<unsigned>(slices); }
   CUPOLA_DEVICE unsigned chunk_in_all() const { return band() * chunks + chunk(); }
   CUPOLA_DEVICE std::size_t vector() const {
-    return std::size_t{blockIdx.x % static_cast<unsigned>(slices)} * lanes + lane();
+    return std::size_t{blockIdx.x % static_cast<unsigned>(slices)} * across + threadIdx.x % across;
   }
   CUPOLA_DEVICE bool has_work() const { return chunk() < chunks && vector() < vectors; }
 };
@@ -138,8 +137,8 @@ class row_sums {
   CUPOLA_DEVICE void add(const maybe<vector>& next) { open_ = joined(open_, next); }
 
   /// Bounds the rounding error of a float sum; call it every `longest_stretch` rows. It adds the
-  /// sum so far to a total in shared memory by TwoSum, and goes on from that addition's exact
-  /// error.
+  /// sum so far to a total in shared memory by TwoSum, and keeps that addition's rounding error as
+  /// the new running sum.
   CUPOLA_DEVICE void settle() {
     if constexpr (adds_floats) {
       if (open_.present == 0) return;
@@ -179,7 +178,7 @@ class row_sums {
     __shared__ bool is_complete[threads];
     ends& mine = all_ends()[threadIdx.x];
     bool complete = has_closed_;
-    for (unsigned distance = layout_.lanes;; distance *= 2) {
+    for (unsigned distance = layout_.across;; distance *= 2) {
       detail::construct(&mine.tail, open_);
       is_complete[threadIdx.x] = complete;
       const bool grows = !complete && threadIdx.x >= distance;
@@ -193,7 +192,7 @@ class row_sums {
     if (!layout_.has_work()) return;
     if (has_closed_) {
       const bool is_first = layout_.chunk() == 0;
-      const unsigned before = threadIdx.x - layout_.lanes;
+      const unsigned before = threadIdx.x - layout_.across;
       const maybe<vector> lead = is_first ? mine.lead : joined(all_ends()[before].tail, mine.lead);
       if (band_ends == nullptr || (!is_first && is_complete[before])) {
         write(mine.group, lead);

@@ -115,12 +115,12 @@ class rows_plan {
         layout_(row_layout::of(
             gpu::divide_up(static_cast<std::size_t>(column.shape.width), sums_type::width),
             (std::min)(16, sums_type::threads), sums_type::threads)),
-        bands_(static_cast<unsigned>((
-            std::max)(std::size_t{1},
-                      (std::min)({row_blocks * multiprocessors / layout_.slices,
-                                  row_cursor<Groups>::steps(groups) / 16 / layout_.chunks,
-                                  (scratch_needs::modest_plain - counts_bytes) / band_bytes()})))) {
-  }
+        bands_(static_cast<unsigned>(
+            (std::max)(std::size_t{1},
+                       (std::min)({row_blocks * multiprocessors / layout_.slices,
+                                   row_cursor<Groups>::steps(groups) / 16 / layout_.chunks,
+                                   (scratch_needs::most_plain_in_block - counts_bytes) /
+                                       band_bytes()})))) {}
 
   std::size_t plain_bytes() const { return bands_ > 1 ? counts_bytes + bands_ * band_bytes() : 0; }
 

@@ -27,7 +27,7 @@ struct write_running_sums {
     using sums = typename Staged::sums;
     static constexpr int items = Staged::stretch_type::items;
 
-    const write_running_sums& output;
+    const write_running_sums& output;  // empty, but the kernel gives every pass its output
     const Staged& mine;
     sum up_to_lane = maybe<sum>::none().sum;
 

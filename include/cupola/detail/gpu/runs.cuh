@@ -62,8 +62,8 @@ struct runs_kernel {
     const std::uint64_t left = job.groups.size - std::uint64_t{tile} * tile_items;
     const bool has_successor = left > tile_items;
     const unsigned in_tile = has_successor ? tile_items : static_cast<unsigned>(left);
-    const warp_place at{tile, has_successor, gpu::warp_id(),
-                        static_cast<int>((in_tile + warp_items - 1) / warp_items)};
+    const warp_position at{tile, has_successor, gpu::warp_id(),
+                           static_cast<int>((in_tile + warp_items - 1) / warp_items)};
     if (at.warp >= at.warps) return;  // barriers do not wait for threads that have ended
     const std::uint64_t first =
         job.groups.size - left + static_cast<unsigned>(at.warp * warp_items);

@@ -112,8 +112,8 @@ class segment_walk {
 #pragma unroll
       for (const offset_type end : ends) {
         const bool closes = end <= last || is_last;
-        const unsigned place = static_cast<unsigned>(end) - static_cast<unsigned>(first);
-        if (place < static_cast<unsigned>(size)) staged_.keys()[place] = 1;
+        const unsigned position = static_cast<unsigned>(end) - static_cast<unsigned>(first);
+        if (position < static_cast<unsigned>(size)) staged_.keys()[position] = 1;
         const unsigned lanes = __ballot_sync(whole_warp, closes);
         count += __popc(lanes);
         more = lanes == whole_warp && count < left_;
@@ -136,8 +136,8 @@ class segment_walk {
     return heads;
   }
 
-  /// For each head at a place `p > 0`, and for the round's end, leaves in `sums[p - 1]` the sum
-  /// from the head before it, or from the round's start.
+  /// Stores at `p - 1` the sum of the items before position `p`, back to the previous head or the
+  /// round's start. `p` is each head after position 0, and the round's end.
   template <class Sum, class Index>
   CUPOLA_DEVICE void sum_between_heads(const lane_heads<items>& heads, Index index,
                                        Sum* sums_of_warp) const {
@@ -155,8 +155,8 @@ class segment_walk {
     }
   }
 
-  /// `first` is the low 32 bits of the index of the round's first item. The places before `skipped`
-  /// and from `size` on belong to other parts.
+  /// `first` is the low 32 bits of the index of the round's first item. The positions before
+  /// `skipped` and from `size` on belong to other parts.
   CUPOLA_DEVICE void sum_round(unsigned first, int skipped, int size, int closing) {
     lane_heads<items> heads = closing != 0 ? take_flags() : lane_heads<items>{};
     if (skipped != 0) heads.bits |= heads.before(skipped + 1);
@@ -165,14 +165,14 @@ class segment_walk {
       gpu::visit_each<columns>([&](auto i) { sum_between_heads(heads, i, staged_.results(i)); });
     __syncwarp();
 
-    const auto place_of = [&](offset_type offset) {
+    const auto position_of = [&](offset_type offset) {
       return (::min)((::max)(static_cast<int>(static_cast<unsigned>(offset) - first), skipped),
                      size);
     };
     const auto sums_of = [&](int from, int to) {
       return from < to ? sums{staged_.sums_at(to - 1), 1} : sums::none();
     };
-    open_ = op()(open_, sums_of(skipped, closing != 0 ? place_of(next_end_) : size));
+    open_ = op()(open_, sums_of(skipped, closing != 0 ? position_of(next_end_) : size));
     if (closing == 0) return __syncwarp();
 
     // The first segment may have begun before the round, and the others lie inside it.
@@ -188,9 +188,9 @@ class segment_walk {
       const offset_type begin = gpu::read(offsets, i);
       const offset_type end = gpu::read(offsets, i + 1);
       if (path_.is_bad(begin, end)) ++bad_;
-      if (i != 0) write(moved, i, sums_of(place_of(begin), place_of(end)));
+      if (i != 0) write(moved, i, sums_of(position_of(begin), position_of(end)));
     }
-    open_ = sums_of(place_of(gpu::read(offsets, closing)), size);
+    open_ = sums_of(position_of(gpu::read(offsets, closing)), size);
     segment_ += static_cast<unsigned>(closing);
     left_ -= closing;
     peek();
@@ -236,7 +236,7 @@ struct segments_kernel {
     const typename walk::path_type path(job.groups, parts, closing_cost);
     const unsigned tile = states.draw_tile();
     const unsigned warps = blockDim.x / warp_size;
-    const warp_place at{tile, tile + 1 != tiles, gpu::warp_id(), static_cast<int>(warps)};
+    const warp_position at{tile, tile + 1 != tiles, gpu::warp_id(), static_cast<int>(warps)};
     walk part(job, path, at.warp, tile * warps + static_cast<unsigned>(at.warp));
     part.run();
 
@@ -260,7 +260,7 @@ class segments_plan {
  public:
   explicit segments_plan(const decltype(Job::groups)& groups) {
     const std::size_t rounds = rounds_of(groups);
-    // A single tile needs no look-back, which makes up for a second round.
+    // A single tile needs no look-back, so it is faster even if each warp takes two rounds.
     constexpr std::size_t most_warps =
         std::clamp(tile_bytes / shape::warp_bytes, 1, kernel::most_warps);
     warps_ = static_cast<int>((std::min)(rounds, most_warps));
@@ -288,7 +288,7 @@ class segments_plan {
   }
 
  private:
-  /// A part may start up to 15 places into its first round, and its length is rounded up by 16.
+  /// A part may start up to 15 positions into its first round, and its length is rounded up by 16.
   static std::size_t rounds_of(const decltype(Job::groups)& groups) {
     return gpu::divide_up(groups.items + closing_cost * groups.count,
                           (std::max)(stretch_type::size - 2 * 16, 32));

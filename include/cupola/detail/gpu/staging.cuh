@@ -139,11 +139,6 @@ CUPOLA_DEVICE void load_elements(T* to, const T* from) {
 }
 
 template <class T, int Items>
-CUPOLA_DEVICE void load_array(raw_array<T, Items>& items, const T* from) {
-  gpu::load_elements<Items>(items.at, from);
-}
-
-template <class T, int Items>
 CUPOLA_DEVICE void store_array(T* to, const raw_array<T, Items>& items) {
   pieces<Items * sizeof(T)> copy;
   ::memcpy(copy.at, items.at, sizeof copy);
@@ -164,7 +159,8 @@ class lane_items {
 
  public:
   CUPOLA_DEVICE explicit lane_items(const T* staged) {
-    gpu::load_array(stored_, reinterpret_cast<const stored*>(staged + lane_id() * Items));
+    gpu::load_elements<Items / per_word>(
+        stored_.at, reinterpret_cast<const stored*>(staged + lane_id() * Items));
   }
 
   CUPOLA_DEVICE T operator[](int i) const {

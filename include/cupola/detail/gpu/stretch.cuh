@@ -106,7 +106,7 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
   template <std::size_t Index>
   static constexpr int column_offset = [] {
     const auto area = [](int room) {
-      return (size * room + alignment - 1) / alignment * alignment;
+      return int(gpu::round_up(std::size_t(size * room), alignment));
     };
     [[maybe_unused]] int i = 0;
     int offset = area(key_room);
@@ -138,10 +138,10 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
     return lane_values<Sum, typename column_at<Index>::value_type, items>(values(index));
   }
 
-  /// Each column's result at a place, as its sum.
-  CUPOLA_DEVICE sums_t<columns> sums_at([[maybe_unused]] int place) const {
+  /// Each column's result at a position, as its sum.
+  CUPOLA_DEVICE sums_t<columns> sums_at([[maybe_unused]] int position) const {
     return gpu::make_each<columns>([&](auto i) {
-      return gpu::as_sum<typename column_at<decltype(i)>::sum_type>(results(i)[place]);
+      return gpu::as_sum<typename column_at<decltype(i)>::sum_type>(results(i)[position]);
     });
   }
 

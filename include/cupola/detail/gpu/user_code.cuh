@@ -21,6 +21,7 @@ CUPOLA_DEVICE value_t<Input> read(const Input& input, Index at) {
   return *(input + static_cast<difference_t<Input>>(at));
 }
 
+/// `convert`, with the check on.
 template <class Sum, class Value>
 CUPOLA_DEVICE Sum as_sum(const Value& value) {
   if constexpr (is_number<Sum> && is_number<Value>) {
@@ -82,15 +83,17 @@ struct sums_of<tuple<Column...>> {
 template <class Columns>
 using sums_t = typename sums_of<Columns>::type;
 
-/// The columns with their outputs moved on to `group`, so that later indices are small.
+/// The column with its output moved on to `group`, so that later indices are small.
+template <class Column>
+CUPOLA_DEVICE Column with_output_at(const Column& from, std::uint64_t group) {
+  return {from.values, detail::advanced(from.out, group), from.op, from.init, from.shape};
+}
+
 template <class Columns>
 CUPOLA_DEVICE Columns with_outputs_at(const Columns& columns,
                                       [[maybe_unused]] std::uint64_t group) {
-  return gpu::make_each<Columns>([&](auto i) {
-    const auto& from = gpu::at(columns, i);
-    return std::decay_t<decltype(from)>{from.values, detail::advanced(from.out, group), from.op,
-                                        from.init, from.shape};
-  });
+  return gpu::make_each<Columns>(
+      [&](auto i) { return gpu::with_output_at(gpu::at(columns, i), group); });
 }
 
 /// Writes a group's result in each column.

@@ -23,17 +23,15 @@ struct scratch_needs {
   static constexpr std::size_t alignment = 256;
   static constexpr std::size_t most_tagged = 640 << 10;
   /// The largest plain part with which both parts still fit in a kept block.
-  static constexpr std::size_t modest_plain = kept_block::size - most_tagged - 2 * alignment;
+  static constexpr std::size_t most_plain_in_block = kept_block::size - most_tagged - 2 * alignment;
 
   std::size_t tagged = 0;
   std::size_t plain = 0;
 
-  static constexpr std::size_t aligned(std::size_t size) {
-    return (size + alignment - 1) / alignment * alignment;
-  }
+  static constexpr std::size_t aligned(std::size_t size) { return gpu::round_up(size, alignment); }
 
-  /// The bytes for both parts at any alignment. It is never 0, which some callers take to mean that
-  /// there is no work to launch.
+  /// The bytes for both parts at any alignment. It is never 0, since a caller in CUB's style would
+  /// then pass a null pointer, and take the call for a size query.
   std::size_t size() const { return alignment + aligned(tagged) + plain; }
 
   /// The needs of two steps of one call. They reuse the tagged part, but not the plain one.
@@ -97,7 +95,7 @@ class CUPOLA_HIDDEN workspace {
   /// Gets the memory. Call it once, before anything is enqueued.
   void reserve(const scratch_needs& needs) {
     if (needs.tagged == 0 && needs.plain == 0) return;
-    const bool is_modest = needs.plain <= scratch_needs::modest_plain;
+    const bool is_modest = needs.plain <= scratch_needs::most_plain_in_block;
     size_ = needs.size();
     void* memory = source_.object_;
     if (source_.use_ != nullptr) {

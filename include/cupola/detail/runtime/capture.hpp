@@ -16,6 +16,13 @@ CUPOLA_HIDDEN inline bool is_capturing(cudaStream_t stream) {
   return status != cudaStreamCaptureStatusNone;
 }
 
+/// The stream must not be under capture, which this would invalidate.
+CUPOLA_HIDDEN inline unsigned long long id_of(cudaStream_t stream) {
+  unsigned long long id = 0;
+  cupola::check(cudaStreamGetId(stream, &id), "cudaStreamGetId");
+  return id;
+}
+
 /// Lets this thread wait, query and allocate while another stream is being captured. Otherwise CUDA
 /// rejects such calls and invalidates the capture, even if it is another thread's. Calls on the
 /// captured stream itself still fail.
@@ -37,7 +44,7 @@ class relaxed_capture {
 
  private:
   CUPOLA_HIDDEN bool exchange() noexcept {
-    return driver().exchange_capture_mode.attempt(&mode_) == 0;
+    return driver().exchange_capture_mode.attempt(&mode_) == cudaSuccess;
   }
 
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;

@@ -23,23 +23,23 @@ struct bucket_task {
   unsigned end_tile;
 };
 
-struct slot_teams {
+struct partial_teams {
   const bucket_task* tasks;
-  CUPOLA_DEVICE team operator()(unsigned slot) const { return tasks[slot].crew; }
+  CUPOLA_DEVICE team operator()(unsigned partial) const { return tasks[partial].crew; }
 };
 
-/// Plans the tasks, with a block for each bucket. Taking the buckets in order, there is one slot
-/// for every `slot_items` items. A bucket with at least twice that many items is shared by a team,
-/// which has a block for each of its slots.
+/// Plans the tasks, with a block for each bucket. Number the items bucket by bucket: each
+/// `partial_items` of them get room for one partial table. A bucket with at least twice that many
+/// items is shared by a team, which has a block for each of its partials.
 template <class Cell>
 struct share_out_buckets {
   static constexpr int threads = (std::min)(512, most_threads);
   static constexpr int resident = 1;
 
   sorted_tiles<Cell> in;
-  std::uint64_t slot_items;
-  unsigned slots;
-  bucket_task* tasks;  ///< the slots' come first, since they take longest, then the buckets'
+  std::uint64_t partial_items;
+  unsigned partials;
+  bucket_task* tasks;  ///< one for each partial, which take longest, then for each bucket
   std::uint64_t* kept;
 
   CUPOLA_DEVICE void operator()() const {
@@ -57,20 +57,20 @@ struct share_out_buckets {
     const std::uint64_t size = gpu::scan_block(own).total;
 
     const bool is_last = bucket + 1 == in.buckets;
-    const auto first_slot = static_cast<unsigned>(begin / slot_items);
-    const auto end_slot = static_cast<unsigned>((begin + size) / slot_items);
-    const unsigned members = size >= 2 * slot_items ? end_slot - first_slot : 0;
+    const auto first_partial = static_cast<unsigned>(begin / partial_items);
+    const auto end_partial = static_cast<unsigned>((begin + size) / partial_items);
+    const unsigned members = size >= 2 * partial_items ? end_partial - first_partial : 0;
     const bin_range bins = in.bins_of(bucket);
     if (threadIdx.x == 0) {
-      tasks[slots + bucket] = {{bins, 0, members == 0 ? 1U : 0U}, bucket, 0, in.tiles};
+      tasks[partials + bucket] = {{bins, 0, members == 0 ? 1U : 0U}, bucket, 0, in.tiles};
       if (is_last) *kept = begin + size;
     }
-    for (unsigned slot = first_slot + threadIdx.x; slot < (is_last ? slots : end_slot);
-         slot += threads) {
-      tasks[slot] = {{bins, first_slot, slot < end_slot ? members : 0}, bucket, 0, 0};
+    for (unsigned partial = first_partial + threadIdx.x;
+         partial < (is_last ? partials : end_partial); partial += threads) {
+      tasks[partial] = {{bins, first_partial, partial < end_partial ? members : 0}, bucket, 0, 0};
     }
     __syncthreads();
-    if (members != 0) cut(size, tasks + first_slot, members);
+    if (members != 0) cut(size, tasks + first_partial, members);
   }
 
  private:
@@ -103,7 +103,7 @@ struct share_out_buckets {
 };
 
 /// Adds up a task in each block. It lists as many segments at a time as it has threads, and deals
-/// out their items in aligned groups of eight, so that uneven segments still keep all threads busy.
+/// out their items in aligned octets, so that uneven segments still keep all threads busy.
 template <class Items, class Column, class Cell = typename Items::cell>
 struct add_up_bucket {
   static constexpr int threads = most_threads;
@@ -137,7 +137,7 @@ struct add_up_bucket {
 
   struct list {
     segment segments[threads];
-    unsigned first_groups[threads];
+    unsigned first_octets[threads];
   };
 
   static CUPOLA_DEVICE list& listed() {
@@ -145,23 +145,23 @@ struct add_up_bucket {
     return memory;
   }
 
-  struct group {
-    packed<std::uint16_t, 8> places;
+  struct octet {
+    packed<std::uint16_t, 8> local_bins;
     packed<typename Cell::term, 8> terms;
     unsigned members;  ///< a bit for each item that is in the segment
   };
 
-  CUPOLA_DEVICE group load(unsigned first_tile, unsigned number) const {
+  CUPOLA_DEVICE octet load(unsigned first_tile, unsigned number) const {
     unsigned found = 0;
 #pragma unroll
     for (unsigned step = threads / 2; step != 0; step /= 2) {
-      if (listed().first_groups[found + step] <= number) found += step;
+      if (listed().first_octets[found + step] <= number) found += step;
     }
     const segment span = listed().segments[found];
-    const unsigned first = (span.begin / 8U + number - listed().first_groups[found]) * 8;
+    const unsigned first = (span.begin / 8U + number - listed().first_octets[found]) * 8;
     const std::size_t tile = std::size_t{first_tile + found} * in.tile_size;
-    group loaded;
-    loaded.places.template load<true>(in.places + tile, first, 0);
+    octet loaded;
+    loaded.local_bins.template load<true>(in.local_bins + tile, first, 0);
     if constexpr (!Cell::counts) loaded.terms.template load<true>(in.terms + tile, first, 0);
     loaded.members = ((1U << (::min)(span.end - first, 8U)) - 1) &
                      ~0U << ((::max)(unsigned{span.begin}, first) - first);
@@ -181,33 +181,33 @@ struct add_up_bucket {
     for (unsigned tile = task.first_tile; tile < task.end_tile; tile += threads) {
       const segment mine = next;
       next = segment_in(tile + threads + threadIdx.x);
-      const auto groups =
+      const auto octets =
           gpu::scan_block(mine.begin != mine.end ? (mine.end + 7U) / 8 - mine.begin / 8U : 0);
       listed().segments[threadIdx.x] = mine;
-      listed().first_groups[threadIdx.x] = groups.before;
+      listed().first_octets[threadIdx.x] = octets.before;
       __syncthreads();
-      for_listed_items(tile, groups.total, visit);
+      for_listed_items(tile, octets.total, visit);
     }
   }
 
   template <class Visit>
-  CUPOLA_DEVICE void for_listed_items(unsigned first_tile, unsigned groups, Visit visit) const {
+  CUPOLA_DEVICE void for_listed_items(unsigned first_tile, unsigned octets, Visit visit) const {
     constexpr unsigned depth = Cell::counts ? 4 : sizeof(typename Cell::term) == 4 ? 2 : 1;
     const unsigned mask = (1U << in.bucket_log2) - 1;
 #pragma unroll 1
-    for (unsigned start = threadIdx.x; start < groups; start += depth * threads) {
-      group loaded[depth];
+    for (unsigned start = threadIdx.x; start < octets; start += depth * threads) {
+      octet loaded[depth];
 #pragma unroll
       for (unsigned i = 0; i < depth; ++i) {
-        if (start + i * threads < groups) loaded[i] = load(first_tile, start + i * threads);
+        if (start + i * threads < octets) loaded[i] = load(first_tile, start + i * threads);
       }
 #pragma unroll
       for (unsigned i = 0; i < depth; ++i) {
-        if (start + i * threads >= groups) break;
+        if (start + i * threads >= octets) break;
 #pragma unroll
         for (int j = 0; j < 8; ++j) {
           const unsigned bin =
-              (loaded[i].members >> j & 1) != 0 ? loaded[i].places[j] & mask : mask + 1;
+              (loaded[i].members >> j & 1) != 0 ? loaded[i].local_bins[j] & mask : mask + 1;
           visit(bin, Cell::counts ? 1 : loaded[i].terms[j]);
         }
       }

@@ -7,6 +7,7 @@
 //     add(word*, term)      an atomic update, of which it can take `most_terms`
 //     part, read(word*)     its content, as one table passes it on
 //     total, join(a, b)     the content of several tables, starting from `none()`
+//     counts                whether every term is 1, so that none has to be read or stored
 //     result(total)         that content as the accumulator
 
 #include <cupola/detail/gpu/user_code.cuh>
@@ -19,11 +20,6 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
-
-template <class To, class From>
-CUPOLA_DEVICE To bit_cast(const From& from) {
-  return detail::from_words<To>(&from);
-}
 
 /// The distance from one word of a cell to the next. The first words of 32 consecutive cells then
 /// cover all the banks, and so do their second words.
@@ -60,6 +56,8 @@ struct integer_cell {
 
 struct count_cell : integer_cell<unsigned, std::uint64_t> {
   static constexpr bool counts = true;
+
+  static CUPOLA_DEVICE term term_of(std::uint64_t /*one*/) { return 1; }
 
   // The hardware merges the lanes of a warp that add the constant 1 at one address.
   static CUPOLA_DEVICE void add(word* cell, term /*one*/) { ::atomicAdd(cell, 1U); }
@@ -100,7 +98,7 @@ struct extremum_cell : integer_cell<Word> {
   static CUPOLA_DEVICE Word term_of(Sum value) {
     if constexpr (is_floating<Sum>) {
       const auto number = detail::convert<real>(value);
-      const auto bits = gpu::bit_cast<Word>(number);
+      const auto bits = detail::bit_cast<Word>(number);
       return ::isnan(number) ? 0 : bits ^ (bits >= sign ? ~Word{0} : sign) ^ reversal;
     } else {
       return (static_cast<Word>(value) ^ reversal ^ (has_sign<Sum> ? sign : 0)) & (2 * sign - 1);
@@ -119,7 +117,8 @@ struct extremum_cell : integer_cell<Word> {
   static CUPOLA_DEVICE Sum result(Word rank) {
     const Word rising = rank ^ reversal;
     if constexpr (is_floating<Sum>) {
-      return detail::convert<Sum>(gpu::bit_cast<real>(rising ^ (rising >= sign ? sign : ~Word{0})));
+      return detail::convert<Sum>(
+          detail::bit_cast<real>(rising ^ (rising >= sign ? sign : ~Word{0})));
     } else {
       return static_cast<Sum>((rising ^ (has_sign<Sum> ? sign : 0)) & (2 * sign - 1));
     }

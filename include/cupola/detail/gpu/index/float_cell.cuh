@@ -26,7 +26,7 @@ struct float_fields {
 
   bits all;
 
-  CUPOLA_DEVICE explicit float_fields(Float value) : all(gpu::bit_cast<bits>(value)) {}
+  CUPOLA_DEVICE explicit float_fields(Float value) : all(detail::bit_cast<bits>(value)) {}
 
   CUPOLA_DEVICE unsigned exponent() const {
     return static_cast<unsigned>(all >> (digits - 1)) & not_finite;
@@ -42,7 +42,7 @@ struct float_fields {
     if constexpr (sizeof(Float) == 4) {
       asm("cvt.f64.f32 %0, %1;" : "=d"(wide) : "f"(__uint_as_float(all)));  // a cast obeys -ftz
     } else {
-      wide = gpu::bit_cast<double>(all);
+      wide = detail::bit_cast<double>(all);
     }
     return wide;
   }
@@ -170,8 +170,8 @@ struct float_cell {
   /// Subnormals have the same last place as the least normal numbers.
   static CUPOLA_DEVICE unsigned scale_of(unsigned upper) { return (::max)(upper / (2 * bias), 1U); }
 
-  /// With that scale, bit 0 of the first word stands for +infinity and bit 1 for -infinity. NaN
-  /// sets both.
+  /// If the scale is `not_finite`, bit 0 of the first word stands for +infinity and bit 1 for
+  /// -infinity. NaN sets both.
   static CUPOLA_DEVICE void note_special(word* cell, Float value) {
     if (!::isfinite(value)) ::atomicOr(cell, ::isnan(value) ? 3 : value > 0 ? 1 : 2);
   }

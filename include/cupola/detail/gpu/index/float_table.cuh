@@ -41,7 +41,7 @@ struct alignas(16) outlier_list {
       if (bins[i] != bin ? bins[i] < bin : other != term.all ? other < term.all : i < mine) ++rank;
     }
     __syncthreads();
-    if (threadIdx.x < size) put(rank, bin, gpu::bit_cast<Float>(term.all));
+    if (threadIdx.x < size) put(rank, bin, detail::bit_cast<Float>(term.all));
   }
 
   /// Adds a bin's terms to `sum`, once the list is sorted.

@@ -24,8 +24,9 @@ constexpr auto cell_type() {
   using op = typename Column::op_type;
   constexpr bool has_numbers = !Column::has_rows && is_number<typename Column::value_type> &&
                                is_number<sum> && sizeof(sum) <= 8;
-  // An empty cell of a minimum or maximum reads as the extreme value of the sum's type. That would
-  // wrongly replace an output of another type which lies beyond it.
+  // An empty cell of a minimum or maximum cannot be told from one that holds the extreme value of
+  // the sum's type. With `from_output` and an output of another type that matters, so such columns
+  // are sorted.
   constexpr bool hides_empties = Column::reads_output && is_integer<sum> &&
                                  !std::is_same_v<sum, value_t<typename Column::out_type>>;
   if constexpr (Column::counts) {

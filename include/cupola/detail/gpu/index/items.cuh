@@ -20,11 +20,11 @@ struct bin_range {
   std::uint64_t first;
   unsigned size;
 
-  /// The place of a bin in the range, or a number from `size` up.
+  /// A bin as counted from `first`, or a number from `size` up.
   template <class Bin>
-  CUPOLA_DEVICE unsigned place_of(Bin bin) const {
-    const Bin place = bin - static_cast<Bin>(first);
-    return sizeof(Bin) == 4 || place < size ? static_cast<unsigned>(place) : size;
+  CUPOLA_DEVICE unsigned local_bin(Bin bin) const {
+    const Bin local = bin - static_cast<Bin>(first);
+    return sizeof(Bin) == 4 || local < size ? static_cast<unsigned>(local) : size;
   }
 };
 
@@ -60,7 +60,7 @@ class packed {
         if constexpr (size >= 4) {
           ::memcpy(words_ + i * size / 4, &value, size);
         } else {
-          const unsigned bits = gpu::bit_cast<narrow>(value);
+          const unsigned bits = detail::bit_cast<narrow>(value);
           words_[i * size / 4] =
               i * size % 4 == 0 ? bits : words_[i * size / 4] | bits << i * size % 4 * 8;
         }
@@ -77,7 +77,7 @@ class packed {
       const unsigned bits =
           __byte_perm(words_[i * size / 4], 0, size == 1 ? 0x4440 + byte : 0x4410 + byte * 0x11);
       __builtin_assume(bits >> 8 * size == 0);
-      return gpu::bit_cast<T>(static_cast<narrow>(bits));
+      return detail::bit_cast<T>(static_cast<narrow>(bits));
     }
   }
 
@@ -130,12 +130,8 @@ struct items {
     return term_of(gpu::read(values, threadIdx.x * size / most_threads));
   }
 
-  static CUPOLA_DEVICE typename Cell::term term_of([[maybe_unused]] const value_type& value) {
-    if constexpr (Cell::counts) {
-      return 1;
-    } else {
-      return Cell::term_of(gpu::as_sum<Sum>(value));
-    }
+  static CUPOLA_DEVICE typename Cell::term term_of(const value_type& value) {
+    return Cell::term_of(gpu::as_sum<Sum>(value));
   }
 
   static CUPOLA_DEVICE typename Cell::term term_of([[maybe_unused]] const value_vector& vector,

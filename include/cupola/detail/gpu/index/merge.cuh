@@ -1,8 +1,8 @@
 #pragma once
 
 // From the blocks' tables to the output. A block that has seen all the items of its bins writes
-// their results. Blocks that share bins each leave a partial table in a slot of scratch memory, and
-// a last kernel joins those in a fixed order.
+// their results. Blocks that share bins each leave a partial table, or partial, in scratch memory,
+// and a last kernel joins those in a fixed order.
 
 #include <cupola/detail/gpu/call.cuh>
 #include <cupola/detail/gpu/index/float_table.cuh>
@@ -18,10 +18,10 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// The blocks that share a range of bins. They have consecutive slots.
+/// The blocks that share a range of bins. They have consecutive partials.
 struct team {
   bin_range bins;
-  unsigned first_slot;
+  unsigned first_partial;
   unsigned size;
 };
 
@@ -30,16 +30,16 @@ struct table_output {
   using part = typename Cell::part;
 
   Column column;
-  part* slots;
-  std::size_t slot_size;
+  part* partials;
+  std::size_t partial_size;
 
-  /// Slots are read 16 bytes at a time.
+  /// Partials are read 16 bytes at a time.
   static constexpr unsigned width = 16 / sizeof(part);
   static CUPOLA_HOST_DEVICE constexpr std::size_t padded(std::size_t bins) {
-    return gpu::divide_up(bins, width) * width;
+    return gpu::round_up(bins, width);
   }
 
-  /// An upper bound on the parts in all the slots, for any plan on any GPU.
+  /// An upper bound on the parts in all the partials, for any plan on any GPU.
   static std::size_t most_parts(std::size_t items, std::size_t bins) {
     const std::size_t tables = 3 * card::most_multiprocessors / 2 + 3 * items / Cell::most_terms;
     return (std::min)(4 * items, tables * (std::min)(padded(2 * bins + 1),
@@ -53,26 +53,25 @@ struct table_output {
     // An empty bin holds its operator's identity, which changes no `init`. But with `from_output`
     // it is skipped, since an output of another type might not survive the conversions.
     using bits = integer_t<sizeof sum, false>;
-    if (Column::reads_output && gpu::bit_cast<bits>(sum) == gpu::bit_cast<bits>(Cell::none()))
+    if (Column::reads_output && detail::bit_cast<bits>(sum) == detail::bit_cast<bits>(Cell::none()))
       return;
-    Column moved{
-        column.values, detail::advanced(column.out, bins.first), column.op, column.init, {}};
+    Column moved = gpu::with_output_at(column, bins.first);
     detail::write_result(moved, bin, Cell::result(sum));
   }
 
   /// The whole block calls this, after a barrier.
-  CUPOLA_DEVICE void take(const table_t<Cell>& table, const team& mine, unsigned slot) {
+  CUPOLA_DEVICE void take(const table_t<Cell>& table, const team& mine, unsigned partial) {
     const unsigned size = mine.bins.size;
     if (mine.size == 1)
       return table.for_each_bin(size, [&](unsigned bin, part sum) { write(mine.bins, bin, sum); });
-    part* const parts = slots + slot * slot_size;
+    part* const parts = partials + partial * partial_size;
     table.for_each_bin(size, [&](unsigned bin, part sum) { parts[bin] = sum; });
     if (size + threadIdx.x < padded(size)) parts[size + threadIdx.x] = 0;
   }
 };
 
-/// Has a block for each slot, which joins its share of its team's bins. It also writes the number
-/// of items that were left out: `items` less the sum of the counts in `kept`.
+/// Has a block for each partial, which joins its share of its team's bins. It also writes the
+/// number of items that were left out: `items` less the sum of the counts in `kept`.
 template <class Cell, class Column, class Teams, class CountOut>
 struct merge_tables {
   static constexpr int threads =
@@ -95,10 +94,10 @@ struct merge_tables {
     if (mine.size < 2) return;
     const unsigned vectors = (mine.bins.size + width - 1) / width;
     const unsigned share = (vectors + mine.size - 1) / mine.size;
-    const unsigned first = (blockIdx.x - mine.first_slot) * share;
+    const unsigned first = (blockIdx.x - mine.first_partial) * share;
     const unsigned last = (::min)(first + share, vectors);
 
-    // Where the share is small, several lanes split the slots of one vector.
+    // Where the share is small, several lanes split the partials of one vector.
     unsigned side_by_side = warp_size;
     while (side_by_side > 1 && side_by_side / 2 * (threads / warp_size) >= share) side_by_side /= 2;
     const unsigned lane = threadIdx.x % warp_size;
@@ -106,7 +105,7 @@ struct merge_tables {
     for (unsigned start = first + threadIdx.x / warp_size * side_by_side; start < last;
          start += threads / splits) {
       const unsigned vector = start + lane % side_by_side;
-      totals sums = join_slots(mine, (::min)(vector, last - 1), lane / side_by_side, splits);
+      totals sums = join_partials(mine, (::min)(vector, last - 1), lane / side_by_side, splits);
       for (unsigned distance = side_by_side; distance < warp_size; distance *= 2) {
         sums.join(detail::shuffle(whole_warp, sums, static_cast<int>(lane ^ distance)).at);
       }
@@ -132,11 +131,12 @@ struct merge_tables {
     }
   };
 
-  /// Joins every `step`th of the team's slots, from `member` on.
-  CUPOLA_DEVICE totals join_slots(const team& mine, unsigned vector, unsigned member,
-                                  unsigned step) const {
+  /// Joins every `step`th of the team's partials, from `member` on.
+  CUPOLA_DEVICE totals join_partials(const team& mine, unsigned vector, unsigned member,
+                                     unsigned step) const {
     constexpr unsigned batch = 8;  // the loads that are under way together
-    const auto* const parts = output.slots + mine.first_slot * output.slot_size + vector * width;
+    const auto* const parts =
+        output.partials + mine.first_partial * output.partial_size + vector * width;
     totals sums;
     for (auto& sum : sums.at) sum = Cell::none();
 #pragma unroll 1
@@ -145,7 +145,8 @@ struct merge_tables {
 #pragma unroll
       for (unsigned i = 0; i < batch; ++i) {
         if (member + i * step < mine.size)
-          gpu::load_array(loaded[i], parts + (member + i * step) * output.slot_size);
+          gpu::load_elements<width>(loaded[i].at,
+                                    parts + (member + i * step) * output.partial_size);
       }
 #pragma unroll
       for (unsigned i = 0; i < batch; ++i) {

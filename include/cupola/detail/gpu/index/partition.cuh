@@ -38,20 +38,20 @@ class partition_plan {
                            threads_ * sort::counters / 2});
     windows_ = gpu::divide_up(bins, buckets_ * bucket_size());
 
-    // A block gets fewer than twice `slot_items_`, plus one tile, which must not overflow a cell.
-    // It is nearly an SM's share, so that the teams fit in one wave, unless that is too few items
-    // to make up for clearing and merging a table.
-    const std::size_t paying = (std::max)(bucket_size(), tile_size_ / 2);
-    slot_items_ = std::clamp(size * 9 / (10 * gpu.multiprocessors), paying,
-                             (cell::most_terms - tile_size_) / 2);
-    slots_ = size / slot_items_ + 1;
+    // A block gets fewer than twice `partial_items_`, plus one tile, which must not overflow a
+    // cell. It is nearly an SM's share, so that the teams fit in one wave, unless that is too few
+    // items to make up for clearing and merging a table.
+    const std::size_t least_items = (std::max)(bucket_size(), tile_size_ / 2);
+    partial_items_ = std::clamp(size * 9 / (10 * gpu.multiprocessors), least_items,
+                                (cell::most_terms - tile_size_) / 2);
+    partials_ = size / partial_items_ + 1;
     copies_ = gpu::copies_for<cell>(gpu.by_index, bucket_size(), size / buckets_, room);
 
     starts_ = layout_.take<std::uint16_t>(sorted_tiles<cell>::starts_for(buckets_, tiles_));
-    places_ = layout_.take<std::uint16_t>(size + 8);
+    local_bins_ = layout_.take<std::uint16_t>(size + 8);
     terms_ = layout_.take<typename cell::term>(cell::counts ? 0 : size + 8);
-    parts_ = layout_.take<typename cell::part>((slots_ - 1) * bucket_size());
-    tasks_ = layout_.take<bucket_task>(buckets_ + slots_);
+    parts_ = layout_.take<typename cell::part>((partials_ - 1) * bucket_size());
+    tasks_ = layout_.take<bucket_task>(buckets_ + partials_);
     kept_ = layout_.take<std::uint64_t>(windows_);
   }
 
@@ -80,15 +80,15 @@ class partition_plan {
       gpu::launch(memory, role::leader, sort{input, size_, tiles, copies}, tiles_,
                   sort::shared_bytes(threads_), threads_);
       gpu::launch(memory, role::follower,
-                  share_out_buckets<cell>{tiles, slot_items_, static_cast<unsigned>(slots_), tasks,
-                                          kept + window},
+                  share_out_buckets<cell>{tiles, partial_items_, static_cast<unsigned>(partials_),
+                                          tasks, kept + window},
                   tiles.buckets);
       gpu::launch(memory, role::follower, add_up{input, size_, tiles, tasks, copies_, output},
-                  tiles.buckets + slots_, table::bytes_for(bucket_size(), copies_));
+                  tiles.buckets + partials_, table::bytes_for(bucket_size(), copies_));
       gpu::launch(memory, role::follower,
-                  merge_tables<cell, Column, slot_teams, CountOut>{
+                  merge_tables<cell, Column, partial_teams, CountOut>{
                       output, {tasks}, size_, kept, window + 1, count_out},
-                  slots_);
+                  partials_);
     }
   }
 
@@ -104,7 +104,7 @@ class partition_plan {
             static_cast<unsigned>(tile_size_),
             static_cast<unsigned>(tiles_),
             starts_.in(scratch),
-            places_.in(scratch),
+            local_bins_.in(scratch),
             terms_.in(scratch)};
   }
 
@@ -113,15 +113,15 @@ class partition_plan {
   std::size_t threads_ = sort::threads;
   std::size_t tile_size_;
   std::size_t tiles_;
-  unsigned bucket_log2_ = 2;  // a vector of a slot at least
+  unsigned bucket_log2_ = 2;  // a vector of a partial at least
   std::size_t buckets_;
   std::size_t windows_;
-  std::size_t slot_items_;
-  std::size_t slots_;
+  std::size_t partial_items_;
+  std::size_t partials_;
   unsigned copies_;
   scratch_layout layout_;
   scratch_layout::array<std::uint16_t> starts_{};
-  scratch_layout::array<std::uint16_t> places_{};
+  scratch_layout::array<std::uint16_t> local_bins_{};
   scratch_layout::array<typename cell::term> terms_{};
   scratch_layout::array<typename cell::part> parts_{};
   scratch_layout::array<bucket_task> tasks_{};

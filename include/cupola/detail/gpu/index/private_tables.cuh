@@ -16,18 +16,18 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// The teams of the slices, whose slots follow one another.
+/// The teams of the slices, whose partials follow one another.
 struct slice_teams {
   std::uint64_t first_bin;
   std::uint64_t bins;
   unsigned slice_size;
   unsigned pieces;
 
-  CUPOLA_DEVICE team operator()(unsigned slot) const {
-    const std::uint64_t first = std::uint64_t{slot / pieces} * slice_size;
+  CUPOLA_DEVICE team operator()(unsigned partial) const {
+    const std::uint64_t first = std::uint64_t{partial / pieces} * slice_size;
     return {{first_bin + first,
              static_cast<unsigned>((::min)(bins - first, std::uint64_t{slice_size}))},
-            slot / pieces * pieces,
+            partial / pieces * pieces,
             pieces};
   }
 };
@@ -51,8 +51,8 @@ struct fill_private_table {
     __shared__ unsigned missed_by_block;
     gpu::admit_next_kernel();
     const unsigned piece = blockIdx.x / slices;
-    const unsigned slot = blockIdx.x % slices * team_of.pieces + piece;
-    const team mine = team_of(slot);
+    const unsigned partial = blockIdx.x % slices * team_of.pieces + piece;
+    const team mine = team_of(partial);
     const std::uint64_t first = piece * piece_size;
     const auto count = static_cast<unsigned>((::min)(piece_size, size - first));
 
@@ -66,7 +66,7 @@ struct fill_private_table {
       backwards = !backwards;  // a second pass starts with what the first has left in the caches
       missed = 0;
       for_each_item(input, count, backwards, [&](const auto& index, auto term) {
-        const unsigned bin = mine.bins.place_of(input.binning(index));
+        const unsigned bin = mine.bins.local_bin(input.binning(index));
         add(bin, term);
         if (!cell::counts && bin >= mine.bins.size) ++missed;
       });
@@ -75,10 +75,10 @@ struct fill_private_table {
     if (missed != 0) ::atomicAdd(&missed_by_block, missed);
     __syncthreads();
 
-    output.take(table, mine, slot);
+    output.take(table, mine, partial);
     if (kept == nullptr || threadIdx.x != threads - 1) return;
     if constexpr (cell::counts) missed_by_block = table.read(mine.bins.size);
-    kept[slot] = count - missed_by_block;
+    kept[partial] = count - missed_by_block;
   }
 
  private:
@@ -177,13 +177,13 @@ class private_plan {
 
     copies_ = gpu::copies_for<cell>(gpu.by_index, slice_size_, piece_size_, room(gpu));
 
-    slots_ = layout_.take<typename cell::part>(
+    partials_ = layout_.take<typename cell::part>(
         pieces_ > 1 ? slices_ * pieces_ * output_type::padded(slice_size_) : 0);
     kept_ = layout_.take<std::uint64_t>(reports ? slices_ * pieces_ : 0);
   }
 
   /// An upper bound on `bytes()` for any GPU. If there are more slices than SMs, each has over 1000
-  /// bins.
+  /// bins, which bounds the number of blocks.
   static std::size_t most_bytes(std::size_t size, std::size_t bins) {
     const std::size_t blocks =
         2 * card::most_multiprocessors + 3 * size / cell::most_terms + bins / 1000;
@@ -198,7 +198,8 @@ class private_plan {
                std::uint64_t first_bin, const CountOut& count_out) const {
     const slice_teams teams{first_bin, bins_, static_cast<unsigned>(slice_size_),
                             static_cast<unsigned>(pieces_)};
-    const output_type output{column, slots_.in(memory.plain()), output_type::padded(slice_size_)};
+    const output_type output{column, partials_.in(memory.plain()),
+                             output_type::padded(slice_size_)};
     std::uint64_t* const kept = is_wanted<CountOut> ? kept_.in(memory.plain()) : nullptr;
     const std::size_t blocks = slices_ * pieces_;
     gpu::launch(memory, role::leader,
@@ -232,7 +233,7 @@ class private_plan {
   std::size_t pieces_;
   unsigned copies_;
   scratch_layout layout_;
-  scratch_layout::array<typename cell::part> slots_{};
+  scratch_layout::array<typename cell::part> partials_{};
   scratch_layout::array<std::uint64_t> kept_{};
 };
 

@@ -3,18 +3,13 @@
 // A table in shared memory that a whole block adds into.
 
 #include <cupola/detail/gpu/index/cells.cuh>
+#include <cupola/detail/gpu/rounding.hpp>
 
 #include <cstddef>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
-
-/// The number, with its origin hidden from the optimizer.
-CUPOLA_DEVICE unsigned opaque(unsigned number) {
-  asm("" : "+r"(number));
-  return number;
-}
 
 /// A bin has several copies where there is room, side by side, and each lane keeps to one of them.
 /// With 32 copies no two lanes ever meet in a bank, however alike their bins are.
@@ -29,7 +24,7 @@ class shared_table {
   /// An extra bin counts the items that miss the table, which is cheaper than a branch around the
   /// add.
   static CUPOLA_HOST_DEVICE constexpr std::size_t bytes_for(std::size_t bins, std::size_t copies) {
-    return ((bins + 1) * copies + warp_size - 1) / warp_size * warp_size * cell_bytes;
+    return gpu::round_up((bins + 1) * copies, warp_size) * cell_bytes;
   }
 
   static CUPOLA_HOST_DEVICE constexpr std::size_t bins_in(std::size_t bytes) {
@@ -42,7 +37,7 @@ class shared_table {
       : first_(static_cast<unsigned>(__cvta_generic_to_shared(memory))),
         bins_(bins),
         copies_(copies),
-        stride_(gpu::opaque(copies * unsigned{sizeof(word)})),
+        stride_(detail::opaque(copies * unsigned{sizeof(word)})),
         my_copy_(detail::shuffle(whole_warp, copy_at(threadIdx.x), lane_id())) {}
 
   /// The whole block calls this, and needs a barrier before it adds.

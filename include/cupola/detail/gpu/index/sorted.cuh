@@ -47,17 +47,18 @@ struct integers {
   }
 };
 
-/// An item's payload in the sort is its position, or its one small value, which saves a gather.
+/// The sort carries each item's position as its payload. If there is a single column of values of
+/// up to 8 bytes, it carries the value instead, which saves a gather.
 struct by_position {};
 
 template <class Columns>
-inline constexpr bool travels = false;
+inline constexpr bool sorts_values = false;
 template <class Column>
-inline constexpr bool travels<tuple<Column>> =
+inline constexpr bool sorts_values<tuple<Column>> =
     !Column::has_rows && sizeof(typename Column::value_type) <= 8;
 
 /// A column's values in the sorted order.
-template <class Values, bool Travel>
+template <class Values, bool AreSorted>
 struct sorted_values {
   using iterator_category = std::random_access_iterator_tag;
   using value_type = value_t<Values>;
@@ -71,7 +72,7 @@ struct sorted_values {
 
   CUPOLA_DEVICE value_type operator*() const {
     const std::uint64_t payload = payloads[static_cast<std::uint64_t>(at)];
-    if constexpr (Travel) {
+    if constexpr (AreSorted) {
       return detail::from_words<value_type>(&payload);
     } else {
       return gpu::read(values, payload);
@@ -184,7 +185,7 @@ template <class Groups, class Columns>
 class sorted_plan {
   using first_column = std::decay_t<decltype(detail::get<0>(std::declval<Columns&>()))>;
   using narrow_payload =
-      std::conditional_t<travels<Columns> && (sizeof(typename first_column::value_type) > 4),
+      std::conditional_t<sorts_values<Columns> && (sizeof(typename first_column::value_type) > 4),
                          std::uint64_t, std::uint32_t>;
 
  public:
@@ -211,8 +212,8 @@ class sorted_plan {
     integers keys{keys_[0].in(scratch), is_wide_};
     integers payloads{payloads_[0].in(scratch), has_wide_payloads()};
     if (groups_.size != 0) {
-      using pairs = make_pairs<Groups, decltype(travelling_values())>;
-      gpu::launch(memory, role::leader, pairs{groups_, travelling_values(), keys, payloads},
+      using pairs = make_pairs<Groups, decltype(values_to_sort())>;
+      gpu::launch(memory, role::leader, pairs{groups_, values_to_sort(), keys, payloads},
                   gpu::divide_up(groups_.size, pairs::threads * pairs::items));
       is_wide_ ? sort<std::uint64_t, std::uint64_t>(memory, keys, payloads)
                : sort<std::uint32_t, narrow_payload>(memory, keys, payloads);
@@ -235,7 +236,7 @@ class sorted_plan {
   template <class Sum, class Values, class Out, class Op, class Init>
   static auto in_sorted_order(const column<Sum, Values, Out, Op, Init>& given,
                               const integers& payloads) {
-    return column<Sum, sorted_values<Values, travels<Columns>>, Out, Op, Init>{
+    return column<Sum, sorted_values<Values, sorts_values<Columns>>, Out, Op, Init>{
         {given.values, payloads, 0}, given.out, given.op, given.init, {}};
   }
 
@@ -260,8 +261,8 @@ class sorted_plan {
     return {{groups_.bins, groups_.size, offsets}, positions};
   }
 
-  auto travelling_values() const {
-    if constexpr (travels<Columns>) {
+  auto values_to_sort() const {
+    if constexpr (sorts_values<Columns>) {
       return detail::get<0>(columns_).values;
     } else {
       return by_position{};

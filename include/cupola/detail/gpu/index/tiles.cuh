@@ -3,7 +3,7 @@
 // The first step of a partition. The bins are cut into buckets that fit in shared memory, and each
 // tile of the input is sorted by bucket on its own, so that nothing has to be counted beforehand.
 
-#include <cupola/detail/gpu/index/block_scan.cuh>
+#include <cupola/detail/gpu/block_scan.cuh>
 #include <cupola/detail/gpu/index/items.cuh>
 #include <cupola/detail/gpu/index/shared_table.cuh>
 #include <cupola/detail/gpu/launch.cuh>
@@ -27,8 +27,8 @@ struct sorted_tiles {
   unsigned buckets;
   unsigned tile_size;
   unsigned tiles;
-  std::uint16_t* starts;  ///< of the segments, with one more bucket for the ends
-  std::uint16_t* places;  ///< of the items' bins in their buckets
+  std::uint16_t* starts;      ///< of the segments, with one more bucket for the ends
+  std::uint16_t* local_bins;  ///< the items' bins, as counted within their buckets
   typename Cell::term* terms;
 
   /// A tile writes the starts of all its buckets, and a bucket reads those of all its tiles.
@@ -78,16 +78,16 @@ struct sort_tile {
     gpu::admit_next_kernel();
     auto* const counts = reinterpret_cast<unsigned*>(gpu::dynamic_shared_memory());
     unsigned* const last_counters = counts + counters * blockDim.x;
-    auto* const places = reinterpret_cast<std::uint16_t*>(last_counters + warp_size);
-    auto* const terms = reinterpret_cast<term*>(places + out.tile_size);
+    auto* const local_bins = reinterpret_cast<std::uint16_t*>(last_counters + warp_size);
+    auto* const terms = reinterpret_cast<term*>(local_bins + out.tile_size);
     const std::uint64_t first = std::uint64_t{blockIdx.x} * out.tile_size;
     const auto last =
         static_cast<unsigned>((::min)(size - first, std::uint64_t{out.tile_size})) - 1;
     Items input = all.from(first);
     const bool is_whole = last + 1 == out.tile_size && input.is_aligned();
 
-    // Read the bins, and count the items of each bucket. From then on an item's register has the
-    // low half of its bin, and above that the byte offset of its counter.
+    // Read the bins, and count the items of each bucket. After that, `held` has the low 16 bits of
+    // an item's bin in its lower half, and the byte offset of its counter in its upper half.
     unsigned held[items];
     gpu::with_constant(is_whole, [&](auto whole) { read_bins<whole>(input, last, held); });
     raw_array<unsigned, counters> mine;
@@ -98,8 +98,8 @@ struct sort_tile {
     const auto counter_at = [&](unsigned offset) {
       return reinterpret_cast<unsigned*>(gpu::dynamic_shared_memory() + offset);
     };
-    const unsigned my_copy = gpu::opaque((threadIdx.x & (copies - 1)) * 4);
-    const unsigned stride = gpu::opaque(copies * 4);
+    const unsigned my_copy = detail::opaque((threadIdx.x & (copies - 1)) * 4);
+    const unsigned stride = detail::opaque(copies * 4);
 #pragma unroll
     for (unsigned& item : held) {
       const unsigned offset = (item >> out.bucket_log2) * stride + my_copy;
@@ -109,7 +109,7 @@ struct sort_tile {
     __syncthreads();
 
     // Turn the counts into starts.
-    gpu::load_array(mine, my_counters);
+    gpu::load_elements<counters>(mine.at, my_counters);
     unsigned sum = 0;
 #pragma unroll
     for (const unsigned count : mine.at) sum += count;
@@ -131,18 +131,19 @@ struct sort_tile {
     const unsigned kept = counts[out.buckets * copies];
     __syncthreads();
 
-    // Draw each item's position, which takes the place of that offset, and move it there.
+    // An atomic increment of its counter gives each item its sorted position, which replaces the
+    // offset. Move it there.
 #pragma unroll
     for (unsigned& item : held)
       item = with_upper_half(item, swizzled(::atomicAdd(counter_at(item >> 16), 1U)));
 #pragma unroll
-    for (const unsigned item : held) places[item >> 16] = static_cast<std::uint16_t>(item);
+    for (const unsigned item : held) local_bins[item >> 16] = static_cast<std::uint16_t>(item);
     if constexpr (term_bytes != 0) {
       gpu::with_constant(is_whole,
                          [&](auto whole) { move_terms<whole>(input, last, held, terms); });
     }
     __syncthreads();
-    copy_out(out.places + first, places, kept);
+    copy_out(out.local_bins + first, local_bins, kept);
     if constexpr (term_bytes != 0) copy_out(out.terms + first, terms, kept);
   }
 
@@ -174,7 +175,7 @@ struct sort_tile {
       const auto left = static_cast<int>(last - position_of(i));
 #pragma unroll
       for (int j = 0; j < width; ++j) {
-        const unsigned bin = out.bins.place_of(input.binning(indices[j]));
+        const unsigned bin = out.bins.local_bin(input.binning(indices[j]));
         bins[i + j] = bin < out.bins.size && (Whole || j <= left) ? bin : outside;
       }
     }

@@ -40,8 +40,8 @@ struct on_host {
 
 enum class family { reduce_by_key, scan_by_key, segmented_reduce, reduce_by_index };
 
-/// Each `.cuh` sets this for its family. Until then the CPU's overloads take any first argument,
-/// so that they can say what is missing.
+/// Each `.cuh` sets this for its family. Without it the CPU's overloads accept any first argument,
+/// so that passing a stream gives an error that names the missing header.
 template <family Family, class Where, bool = is_cpu<Where>>
 inline constexpr bool has_gpu_overloads = false;
 
