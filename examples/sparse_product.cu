@@ -17,7 +17,10 @@ struct term {
   const unsigned* columns;
   const float* x;
 
-  __host__ __device__ float operator()(std::int64_t i) const { return entries[i] * x[columns[i]]; }
+  // The matrix is read once, so streaming loads leave the caches to x.
+  __device__ float operator()(std::int64_t i) const {
+    return __ldcs(entries + i) * x[__ldcs(columns + i)];
+  }
 };
 
 int main(int argc, char** argv) try {

@@ -109,7 +109,7 @@ struct product {
   const float* entries;
   const int* columns;
   const float* x;
-  __host__ __device__ float operator()(int i) const { return entries[i] * x[columns[i]]; }
+  __device__ float operator()(int i) const { return __ldcs(entries + i) * x[__ldcs(columns + i)]; }
 };
 
 void check(cusparseStatus_t status) {

@@ -91,7 +91,10 @@ struct product {
   const int64_t* columns;
   const float* x;
 
-  __host__ __device__ float operator()(int64_t i) const { return entries[i] * x[columns[i]]; }
+  // The matrix is read once, so streaming loads leave the caches to x.
+  __device__ float operator()(int64_t i) const {
+    return __ldcs(entries + i) * x[__ldcs(columns + i)];
+  }
 };
 
 /// A matrix in compressed rows times `x`. Like cuSPARSE, it trusts the columns to lie within `x`.

@@ -50,6 +50,26 @@ CUPOLA_HOST_DEVICE constexpr tuning tuning_for(int sm) {
 /// that are compiled differently need different values.
 constexpr int most_threads = CUPOLA_RELOCATABLE ? 256 : 1024;
 
+/// The shared memory for a lane's items of all the columns. More spreads the cost of a warp's scans
+/// over more items, but leaves room for fewer warps.
+CUPOLA_HOST_DEVICE constexpr int runs_lane_bytes(int columns) { return columns > 1 ? 288 : 224; }
+CUPOLA_HOST_DEVICE constexpr int segments_lane_bytes(int columns) {
+  return columns > 1 ? 200 : 100;
+}
+/// The most where values are gathered, which is slow unless there is room for the L1 cache.
+inline constexpr int gathering_lane_bytes = 100;
+/// The registers for a lane's items of one column.
+inline constexpr int lane_register_bytes = 176;
+
+struct segments_tuning {
+  int warps;              ///< for each SM
+  unsigned closing_cost;  ///< closing a segment takes about as long as summing this many values
+};
+
+CUPOLA_HOST_DEVICE constexpr segments_tuning segments_tuning_for(bool gathers) {
+  return gathers ? segments_tuning{24, 2} : segments_tuning{32, 4};
+}
+
 /// The numbers of the swap loop, from a search over contention levels on Hopper. The optimum is
 /// broad.
 namespace swap_tuning {
@@ -93,6 +113,10 @@ struct index_tuning {
   std::size_t items_for_copy = 8;
   /// With more buckets than this, a tile's segments would fill too little of a sector.
   std::size_t most_buckets = 2048;
+  /// Adding rows up element by element beats a sort up to this width, unless the output has so many
+  /// elements that a partition would take more than two passes.
+  std::size_t widest_unsorted_rows = 12;
+  std::size_t largest_unsorted_output = std::size_t{1} << 26;
   /// Up to this many items or bins, a sort moves 32-bit numbers.
   std::size_t most_narrow_sort = 0xffffffff;
 };

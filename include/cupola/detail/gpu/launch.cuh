@@ -79,9 +79,15 @@ __global__ void __launch_bounds__(Kernel::threads, Relocatable ? 1 : Kernel::res
   kernel();
 }
 
-/// Raises a kernel's limit on dynamic shared memory to the most, and returns whether it may be
-/// launched early: code that was built for a GPU before sm_90 would not wait for the kernel before.
-/// These calls take as long as a launch, so the answer for the latest context is cached.
+/// The shared memory that a kernel wants on an SM, which leaves the rest to the L1 cache. With 0
+/// the driver sets aside enough for as many blocks as could be resident.
+template <class Kernel>
+inline constexpr int carve_out_bytes = 0;
+
+/// Raises a kernel's limit on dynamic shared memory to the most, sets its carve-out, and returns
+/// whether it may be launched early: code that was built for a GPU before sm_90 would not wait for
+/// the kernel before. These calls take as long as a launch, so the answer for the latest context is
+/// cached.
 template <class Kernel>
 bool prepare_kernel() {
   // The context's id and the answer share one atomic, with the answer in bit 0.
@@ -100,6 +106,12 @@ bool prepare_kernel() {
                    static_cast<int>(built.sharedSizeBytes);
   cupola::check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
                 "cudaFuncSetAttribute");
+  if constexpr (carve_out_bytes<Kernel> != 0) {
+    const int whole = device::current().attr(device::attrs::max_shared_memory_per_multiprocessor);
+    cupola::check(cudaFuncSetAttribute(function, cudaFuncAttributePreferredSharedMemoryCarveout,
+                                       (std::min)(100 * carve_out_bytes<Kernel> / whole + 1, 100)),
+                  "cudaFuncSetAttribute");
+  }
   const bool waits = built.ptxVersion >= 90;
   latest = 2 * id + (waits ? 1 : 0);
   return waits;
@@ -111,7 +123,8 @@ void launch(const workspace& memory, role as, Kernel kernel, std::size_t blocks,
             std::size_t shared_bytes = 0, std::size_t threads = Kernel::threads) {
   // In a graph, an early launch needs a programmatic edge, which CUDA before 12.3 cannot capture.
   bool is_early = as == role::follower && !memory.is_captured();
-  if (as == role::follower || shared_bytes > tile_bytes) is_early &= gpu::prepare_kernel<Kernel>();
+  if (as == role::follower || shared_bytes > tile_bytes || carve_out_bytes<Kernel> != 0)
+    is_early &= gpu::prepare_kernel<Kernel>();
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;

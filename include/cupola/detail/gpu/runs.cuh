@@ -41,7 +41,7 @@ struct runs_kernel {
   using columns = decltype(Job::columns);
   using key = typename decltype(Job::groups)::key_type;
   using stretch_type =
-      stretch<key, columns, Output::template result, (columns::size > 1 ? 288 : 224)>;
+      stretch<key, columns, Output::template result, runs_lane_bytes(columns::size)>;
   using shape = tile_shape<stretch_type, sums_t<columns>>;
   static constexpr int threads = shape::threads;
   static constexpr int resident = shape::resident;

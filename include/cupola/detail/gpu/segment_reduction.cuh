@@ -20,16 +20,13 @@ namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 
-/// Closing a segment takes about as long as summing this many values.
-inline constexpr unsigned closing_cost = 4;
-
 /// A warp's walk along its part of the merge path, in rounds of one stretch.
 template <class Job>
 class segment_walk {
  public:
   using columns = decltype(Job::columns);
   using sums = maybe<sums_t<columns>>;
-  using stretch_type = stretch<void, columns, local_sum_t, (columns::size > 1 ? 200 : 100)>;
+  using stretch_type = stretch<void, columns, local_sum_t, segments_lane_bytes(columns::size)>;
   using path_type = merge_path<decltype(Job::groups)>;
 
   CUPOLA_DEVICE segment_walk(Job& job, const path_type& path, int warp, std::uint64_t part)
@@ -225,6 +222,7 @@ struct segments_kernel {
   static constexpr int most_warps = (std::min)({2 * shape::warps, 14, most_threads / warp_size});
   static constexpr int threads = most_warps * warp_size;
   static constexpr int resident = (std::min)(shape::resident, 2);
+  static constexpr segments_tuning tuned = detail::segments_tuning_for(walk::stretch_type::gathers);
 
   Job job;
   CountOut bad_out;
@@ -233,7 +231,7 @@ struct segments_kernel {
   tile_states<std::uint64_t, typename walk::sums> states{};
 
   CUPOLA_DEVICE void operator()() {
-    const typename walk::path_type path(job.groups, parts, closing_cost);
+    const typename walk::path_type path(job.groups, parts, tuned.closing_cost);
     const unsigned tile = states.draw_tile();
     const unsigned warps = blockDim.x / warp_size;
     const warp_position at{tile, tile + 1 != tiles, gpu::warp_id(), static_cast<int>(warps)};
@@ -249,6 +247,13 @@ struct segments_kernel {
     }
   }
 };
+
+/// Gathers need the L1 cache, so they ask for no more shared memory than their warps use.
+template <class Job, class CountOut>
+inline constexpr int carve_out_bytes<segments_kernel<Job, CountOut>> = [] {
+  using kernel = segments_kernel<Job, CountOut>;
+  return kernel::walk::stretch_type::gathers ? kernel::tuned.warps * kernel::shape::warp_bytes : 0;
+}();
 
 /// The launch of that kernel, for at least one segment.
 template <class Job, class CountOut>
@@ -266,7 +271,7 @@ class segments_plan {
     warps_ = static_cast<int>((std::min)(rounds, most_warps));
     if (rounds <= 2 * most_warps) return;
     // Enough parts to fill the GPU, and more only where they would be very long.
-    const std::size_t filling = card::current().multiprocessors * 32;
+    const std::size_t filling = card::current().multiprocessors * kernel::tuned.warps;
     const std::size_t parts = (std::min)(rounds, (std::max)(filling, rounds >> 14));
     warps_ = shape::warps;
     tiles_ = gpu::divide_up(parts, shape::warps);
@@ -290,7 +295,7 @@ class segments_plan {
  private:
   /// A part may start up to 15 positions into its first round, and its length is rounded up by 16.
   static std::size_t rounds_of(const decltype(Job::groups)& groups) {
-    return gpu::divide_up(groups.items + closing_cost * groups.count,
+    return gpu::divide_up(groups.items + kernel::tuned.closing_cost * groups.count,
                           (std::max)(stretch_type::size - 2 * 16, 32));
   }
 

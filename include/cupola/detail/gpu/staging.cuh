@@ -41,7 +41,7 @@ CUPOLA_DEVICE void for_each_piece(Visit visit) {
 }
 
 /// Starts to copy a stretch of `size` items of `input`, from `first` on.
-template <int Items, bool FewLoads = false, class T, class Input>
+template <int Items, class T, class Input>
 CUPOLA_DEVICE void start_staging(T* staged, const Input& input, std::uint64_t first, int size) {
   const Input from = input + static_cast<difference_t<Input>>(first);
   const int lane = lane_id();
@@ -73,9 +73,7 @@ CUPOLA_DEVICE void start_staging(T* staged, const Input& input, std::uint64_t fi
     }
   }
   // The loads of a batch are under way together.
-  constexpr int batch = FewLoads && Items % 4 == 0     ? 4
-                        : Items > 16 && Items % 2 == 0 ? Items / 2
-                                                       : Items;
+  constexpr int batch = Items > 16 && Items % 2 == 0 ? Items / 2 : Items;
 #pragma unroll 1
   for (int start = lane; start < warp_size * Items; start += warp_size * batch) {
     raw_array<T, batch> items;

@@ -62,6 +62,7 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
   /// Whether the only column is of run lengths. It stages no values, and lists the heads' 16-bit
   /// positions in the keys' area.
   static constexpr bool counts = (... || Column::counts);
+  static constexpr bool gathers = (... || gpu::may_gather<typename Column::values_type>());
 
  private:
   static constexpr int key_room = (std::max)(int{sizeof(key_type)}, counts ? 2 : 1);
@@ -79,16 +80,13 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
                   std::is_trivially_destructible_v<typename Column::sum_type>)),
                 "cupola: the GPU copies keys and values as bytes; use types that own nothing");
 
-  // Gathers are slow unless shared memory leaves room for the L1 cache.
-  static constexpr bool gathers = (... || gpu::may_gather<typename Column::values_type>());
-  static constexpr int lane_bytes = gathers ? (std::min)(LaneBytes, 100) : LaneBytes;
-  // The kernel for offsets keeps many warps loading, and their gathers would crowd the table out of
-  // that cache.
-  static constexpr bool takes_few_loads = std::is_void_v<Key> && gathers;
+  static constexpr int lane_bytes =
+      gathers ? (std::min)(LaneBytes, gathering_lane_bytes) : LaneBytes;
   static constexpr int widest = (std::max)({int{sizeof(key_type)}, room_for<Column>...});
   // One column at a time passes through the registers.
-  static constexpr int most_items =
-      std::clamp((std::min)(lane_bytes / (key_room + ... + room_for<Column>), 176 / widest), 1, 63);
+  static constexpr int most_items = std::clamp(
+      (std::min)(lane_bytes / (key_room + ... + room_for<Column>), lane_register_bytes / widest), 1,
+      63);
   static constexpr int piece_items = 16 / pieces<widest>::width;
 
  public:
@@ -150,7 +148,7 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
                                    [[maybe_unused]] int count) const {
     gpu::visit_each<columns>([&]([[maybe_unused]] auto i) {
       if constexpr (!counts)
-        gpu::start_staging<items, takes_few_loads>(values(i), gpu::at(all, i).values, first, count);
+        gpu::start_staging<items>(values(i), gpu::at(all, i).values, first, count);
     });
   }
 
