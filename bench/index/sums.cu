@@ -258,6 +258,41 @@ void rows(workbench& bench) {
   bench.out.summary("against red, worst row", least(gains), 0.7);
 }
 
+/// Points in a few dimensions, as in the update of k-means.
+void narrow_rows(workbench& bench) {
+  if (!bench.out.begin("reduce_by_index, narrow rows of floats")) return;
+  const float* const values = bench.fill<float>(workbench::values, 3 << 27, random_values{1});
+  auto* const out = bench.array<float>(workbench::output);
+  std::vector<double> gains;
+  for (const unsigned width_log2 : {1U, 2U, 3U, 5U}) {
+    for (const std::size_t size : {200'000U, 12'000'000U}) {
+      for (const auto& [table_size, shape] :
+           {std::pair{700U, skew::even}, {500'000U, skew::even}, {500'000U, skew::scattered}}) {
+        const unsigned bins = table_size;
+        const std::size_t width = std::size_t{1} << width_log2;
+        const workload work{size, bins, shape};
+        const unsigned* const indices = bench.fill<unsigned>(workbench::indices, size, work);
+        expect_sums<float, float>(bench, work, width_log2);
+        const auto by_rows = [&] {
+          const auto table = cupola::rows(out, width);
+          cupola::reduce_by_index_async(bench.stream, indices, indices + size,
+                                        cupola::rows(values, width), table, table + bins, 0);
+        };
+        const auto by_atomics = [&] {
+          bench.clear(out, bins * width);
+          bench.for_each(size * width, scatter<float, float>{indices, values, out, width_log2});
+        };
+        const auto times = bench.row<float>(std::to_string(width) + " wide, " + work.label(),
+                                            {{"cupola", by_rows}, {"atomicAdd", by_atomics, false}},
+                                            size * (4 + 4 * width), bins * width, 1e-6);
+        gains.push_back(times[1] / times[0]);
+      }
+    }
+  }
+  bench.out.summary("against atomicAdd, geometric mean", geometric_mean(gains));
+  bench.out.summary("against atomicAdd, worst row", least(gains));
+}
+
 }  // namespace
 
 void sums_tables(workbench& bench) {
@@ -266,6 +301,7 @@ void sums_tables(workbench& bench) {
   spread_values(bench);
   other_types(bench);
   rows(bench);
+  narrow_rows(bench);
 }
 
 }  // namespace bench

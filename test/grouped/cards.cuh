@@ -13,13 +13,15 @@
 
 namespace grouped_test {
 
-/// Tables of a few thousand bins are partitioned, larger ones in windows, and every sort is wide.
+/// Tables of a few thousand bins are partitioned, larger ones in windows, all rows are sorted,
+/// and every sort is wide.
 inline void make_tiny(card& gpu) {
   gpu.multiprocessors = 40;
   gpu.shared_bytes = 20 << 10;
   gpu.by_index.most_reads = 1;
   gpu.by_index.spare_reads = 0;
   gpu.by_index.most_narrow_sort = 0;
+  gpu.by_index.widest_unsorted_rows = 0;
 }
 
 /// It has Turing's shared memory, and reads the input at most twice.

@@ -28,6 +28,11 @@ extern "C" cudaError_t __wrap_cudaDeviceGetAttribute(int* value, cudaDeviceAttr 
 
 namespace grouped_test {
 
+/// An addition that cupola does not know, and so sorts for.
+struct in_order {
+  __host__ __device__ float operator()(float a, float b) const { return a + b; }
+};
+
 /// A histogram, float sums and sums of rows by the same indices, which is one call for each cell
 /// and one for the sort.
 class index_job {
@@ -57,9 +62,11 @@ class index_job {
                                       first, last, values, sums_.data(), sums_.end(), 0)),
                                   first, last, values, sums_.data(), sums_.end(), 0, {},
                                   left_out + 1);
-    cupola::reduce_by_index_async(
-        on, lend(cupola::reduce_by_index_scratch_size(first, last, rows_in, rows_out, rows_end, 0)),
-        first, last, rows_in, rows_out, rows_end, 0, {}, left_out + 2);
+    cupola::reduce_by_index_async(on,
+                                  lend(cupola::reduce_by_index_scratch_size(
+                                      first, last, rows_in, rows_out, rows_end, 0, in_order{})),
+                                  first, last, rows_in, rows_out, rows_end, 0, in_order{},
+                                  left_out + 2);
   }
 
   void enqueue(cupola::stream_ref on) {
@@ -127,14 +134,13 @@ TEST_CASE("the scratch size by index covers every plan, never shrinks, and is li
       job.groups.bins = bins;
       const std::size_t asked = gpu::scratch_size(job);
       CAPTURE(size, bins, asked);
-      REQUIRE((asked >= std::exchange(before, asked) && asked <= 40 * size + bins + (1 << 20)));
+      REQUIRE((asked >= std::exchange(before, asked) && asked <= 44 * size + bins + (1 << 20)));
       for (const std::size_t multiprocessors : {1U, 20U, 132U, 256U}) {
         for (const std::size_t shared : {64U << 10, 99U << 10, 227U << 10}) {
-          const gpu::table_plan<decltype(job.groups),
-                                std::decay_t<decltype(cupola::detail::get<0>(job.columns))>>
-              plan({multiprocessors, shared, {}}, job.groups);
-          if (gpu::scratch_needs{0, plan.bytes(true)}.size() > asked)
-            FAIL(multiprocessors << " SMs with " << shared << " bytes need " << plan.bytes(true));
+          const std::size_t bytes = gpu::table_plan(job.groups, cupola::detail::get<0>(job.columns))
+                                        .bytes({multiprocessors, shared, {}}, true);
+          if (gpu::scratch_needs{0, bytes}.size() > asked)
+            FAIL(multiprocessors << " SMs with " << shared << " bytes need " << bytes);
         }
       }
     }

@@ -72,7 +72,9 @@ TEST_CASE("the minimum of bools says whether all hold, and the maximum whether a
 }
 
 TEST_CASE("long sums of rows are accurate, and keep infinities and -0") {
-  use_card(nullptr);
+  use_card(GENERATE(
+      static_cast<void (*)(card&)>(nullptr),
+      +[](card& gpu) { gpu.by_index.widest_unsorted_rows = 0; }));
   constexpr std::size_t size = 1 << 25;
   const float terms[] = {0.1F, -0.0F, INFINITY, 0x1.0008p0F};
   const buffer<int> indices(size);

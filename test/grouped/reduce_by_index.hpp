@@ -122,6 +122,22 @@ TEMPLATE_LIST_TEST_CASE("reduce_by_index sums rows of any width", "", back_ends)
   }
 }
 
+TEMPLATE_LIST_TEST_CASE("narrow rows by index go on from the output, in sums and minima", "",
+                        back_ends) {
+  TestType::prepare();
+  for_each_spread<int>(few_tables(), [](const auto& indices, auto bins, auto seed) {
+    const std::size_t width = 1 + (indices.size() + seed) % 13;
+    const auto values = small_values<float>(indices.size() * width, seed);
+    const std::vector<float> held(bins * width, 1);
+    const auto check = [&](auto op) {
+      REQUIRE((scatter_rows<TestType>(indices, values, bins, width, 1.0F, seed, cupola::from_output,
+                                      op) == plain_scatter(indices, values, held, op, width)));
+    };
+    check(std::plus<>{});
+    check(cupola::minimum{});
+  });
+}
+
 TEMPLATE_LIST_TEST_CASE("each column by index has its own operator, and may go on from the output",
                         "", back_ends) {
   TestType::prepare();

@@ -7,7 +7,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
 namespace cupola {
 inline namespace CUPOLA_ABI {
@@ -47,9 +46,8 @@ struct float_fields {
     return wide;
   }
 
-  template <class Unsigned>
-  CUPOLA_DEVICE auto with_sign(Unsigned magnitude) const {
-    return static_cast<std::make_signed_t<Unsigned>>(all >= sign ? 0 - magnitude : magnitude);
+  CUPOLA_DEVICE std::int64_t with_sign(std::uint64_t magnitude) const {
+    return static_cast<std::int64_t>(all >= sign ? 0 - magnitude : magnitude);
   }
 };
 
@@ -137,10 +135,7 @@ struct float_cell {
     // Other threads are adding to this word, but no carry reaches the scale.
     const unsigned scale = scale_of(static_cast<const volatile word*>(cell)[top]);
     if (scale == fields::not_finite) return note_special(cell, value);
-    const fields of(value);
-    const unsigned shift = scale - (::max)(of.exponent(), 1U);
-    const std::uint64_t halves = std::uint64_t{of.significand()} << (finer + 1);
-    const std::int64_t units = of.with_sign(shift < 64 ? ((halves >> shift) + 1) / 2 : 0);
+    const std::int64_t units = in_units(fields(value), scale);
     gpu::add_in_words<words>(cell, static_cast<std::uint64_t>(units), units < 0 ? ~0U : 0);
   }
 
@@ -169,6 +164,20 @@ struct float_cell {
 
   /// Subnormals have the same last place as the least normal numbers.
   static CUPOLA_DEVICE unsigned scale_of(unsigned upper) { return (::max)(upper / (2 * bias), 1U); }
+
+  static CUPOLA_DEVICE std::int64_t in_units(fields term, unsigned scale) {
+    if constexpr (words == 2) {
+      // The last place of `anchor` is one unit. So adding the term rounds it to whole units, and
+      // the difference of the bits counts them.
+      const unsigned exponent = scale + 1023 - 127 - 35 + 52;
+      const double anchor = __hiloint2double(static_cast<int>((exponent << 20) + (1U << 19)), 0);
+      return __double_as_longlong(anchor + term.to_double()) - __double_as_longlong(anchor);
+    } else {
+      const unsigned shift = scale - (::max)(term.exponent(), 1U);
+      const std::uint64_t halves = term.significand() << (finer + 1);
+      return term.with_sign(shift < 64 ? ((halves >> shift) + 1) / 2 : 0);
+    }
+  }
 
   /// If the scale is `not_finite`, bit 0 of the first word stands for +infinity and bit 1 for
   /// -infinity. NaN sets both.

@@ -96,7 +96,8 @@ struct items {
   static constexpr int bytes = int{sizeof(index_type)} + value_bytes;
   /// The items of a vector. Iterators that are not pointers are read one item for each lane, which
   /// is likeliest to coalesce.
-  static constexpr int width = std::is_pointer_v<typename Groups::indices_type>
+  static constexpr int width = std::is_pointer_v<typename Groups::indices_type> &&
+                                       (Cell::counts || std::is_pointer_v<Values>)
                                    ? 16 / (std::max)(int{sizeof(index_type)}, value_bytes)
                                    : 1;
 

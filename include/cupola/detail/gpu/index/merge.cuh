@@ -70,8 +70,25 @@ struct table_output {
   }
 };
 
-/// Has a block for each partial, which joins its share of its team's bins. It also writes the
-/// number of items that were left out: `items` less the sum of the counts in `kept`.
+/// Writes the number of items, or of rows, that were left out.
+template <class CountOut>
+struct left_out {
+  CountOut out;
+  std::uint64_t items;
+  unsigned row_width;
+
+  /// `kept` holds `size` counts of the others. The whole warp calls this.
+  CUPOLA_DEVICE void write(const std::uint64_t* kept, std::size_t size) const {
+    gpu::check_writes<std::uint64_t>(out);
+    std::uint64_t sum = 0;
+    for (std::size_t i = threadIdx.x % warp_size; i < size; i += warp_size) sum += kept[i];
+    sum = detail::sum_warp(sum);
+    if (lane_id() == 0) detail::write(out, (items - sum) / row_width);
+  }
+};
+
+/// Has a block for each partial, which joins its share of its team's bins. It also reports the
+/// items that were left out.
 template <class Cell, class Column, class Teams, class CountOut>
 struct merge_tables {
   static constexpr int threads =
@@ -80,15 +97,14 @@ struct merge_tables {
 
   table_output<Cell, Column> output;
   Teams team_of;
-  std::uint64_t items;
   const std::uint64_t* kept;
   std::size_t counts;
-  CountOut count_out;
+  left_out<CountOut> report;
 
   CUPOLA_DEVICE void operator()() {
     gpu::await_previous_kernel();
     if constexpr (is_wanted<CountOut>) {
-      if (blockIdx.x == 0 && threadIdx.x >= threads - warp_size) report();
+      if (blockIdx.x == 0 && threadIdx.x >= threads - warp_size) report.write(kept, counts);
     }
     const team mine = team_of(blockIdx.x);
     if (mine.size < 2) return;
@@ -154,14 +170,6 @@ struct merge_tables {
       }
     }
     return sums;
-  }
-
-  CUPOLA_DEVICE void report() const {
-    gpu::check_writes<std::uint64_t>(count_out);
-    std::uint64_t sum = 0;
-    for (std::size_t i = threadIdx.x % warp_size; i < counts; i += warp_size) sum += kept[i];
-    sum = detail::sum_warp(sum);
-    if (lane_id() == 0) detail::write(count_out, items - sum);
   }
 };
 

@@ -68,7 +68,7 @@ class partition_plan {
 
   template <class CountOut>
   void enqueue(const workspace& memory, const Items& input, const Column& column,
-               const CountOut& count_out) const {
+               const left_out<CountOut>& report) const {
     char* const scratch = memory.plain();
     const table_output<cell, Column> output{column, parts_.in(scratch), bucket_size()};
     bucket_task* const tasks = tasks_.in(scratch);
@@ -87,7 +87,7 @@ class partition_plan {
                   tiles.buckets + partials_, table::bytes_for(bucket_size(), copies_));
       gpu::launch(memory, role::follower,
                   merge_tables<cell, Column, partial_teams, CountOut>{
-                      output, {tasks}, size_, kept, window + 1, count_out},
+                      output, {tasks}, kept, window + 1, report},
                   partials_);
     }
   }

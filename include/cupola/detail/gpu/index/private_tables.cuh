@@ -153,7 +153,7 @@ class private_plan {
   }
 
   private_plan(const card& gpu, std::size_t size, std::size_t bins, bool reports)
-      : gpu_(gpu), size_(size), bins_(bins) {
+      : size_(size), bins_(bins) {
     // More slices mean more reading, but smaller tables to clear and merge. This balances the two.
     const std::size_t table_work =
         gpu.by_index.table_cost * gpu.multiprocessors * bins * sizeof(typename cell::part);
@@ -195,7 +195,7 @@ class private_plan {
 
   template <class CountOut>
   void enqueue(const workspace& memory, const Items& input, const Column& column,
-               std::uint64_t first_bin, const CountOut& count_out) const {
+               std::uint64_t first_bin, const left_out<CountOut>& report) const {
     const slice_teams teams{first_bin, bins_, static_cast<unsigned>(slice_size_),
                             static_cast<unsigned>(pieces_)};
     const output_type output{column, partials_.in(memory.plain()),
@@ -207,10 +207,10 @@ class private_plan {
                        output, kept},
                 blocks, table::bytes_for(slice_size_, copies_));
     if (pieces_ == 1 && !is_wanted<CountOut>) return;
-    gpu::launch(memory, role::follower,
-                merge_tables<cell, Column, slice_teams, CountOut>{output, teams, size_, kept,
-                                                                  blocks, count_out},
-                pieces_ > 1 ? blocks : 1);
+    gpu::launch(
+        memory, role::follower,
+        merge_tables<cell, Column, slice_teams, CountOut>{output, teams, kept, blocks, report},
+        pieces_ > 1 ? blocks : 1);
   }
 
  private:
@@ -224,7 +224,6 @@ class private_plan {
     return size == 0 ? SIZE_MAX : gpu.by_index.most_reads + gpu.by_index.spare_reads / size;
   }
 
-  card gpu_;
   std::size_t size_;
   std::size_t bins_;
   std::size_t slice_size_;
