@@ -7,7 +7,7 @@
 // Every algorithm on a stream has three forms. The plain name runs after the stream's earlier work,
 // and blocks until it is done. `_async` only enqueues, and can be captured. Both take an optional
 // `memory_source`, and `_scratch_size` gives the bytes that one needs for these arguments, or for
-// any of the same types with fewer items.
+// the same with fewer items.
 
 #include <cupola/detail/gpu/run_reduction.cuh>
 #include <cupola/reduce_by_key.hpp>

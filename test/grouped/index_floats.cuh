@@ -68,7 +68,7 @@ TEMPLATE_TEST_CASE("float sums are accurate and repeat, however many terms are o
 
 TEMPLATE_TEST_CASE("outliers that no sample sees may fill the list, or overflow it", "", float,
                    double) {
-  // One block takes all of a small table's items, and samples every 511th.
+  // One block takes all of a small table's items, and samples the first 13 of each 511.
   use_card([](card& gpu) { gpu.multiprocessors = 1; });
   constexpr std::size_t size = (1 << 19) - 1024;
   constexpr std::size_t capacity = cupola::detail::gpu::outlier_list<TestType>::capacity;
@@ -79,7 +79,7 @@ TEMPLATE_TEST_CASE("outliers that no sample sees may fill the list, or overflow 
       std::vector<int> indices(size);
       auto values = terms.draw(size, 0, 1 << 30);
       for (std::size_t i = 0, placed = 0; placed < outliers; ++i) {
-        if (i % (size / 1024) == 0) continue;
+        if (i % (size / 1024) < 13) continue;
         indices[i] = 1 + terms.below(6);
         values[i] = terms.around(indices[i] % 2 == 0 ? 40 : -70) * (placed++ % 3 == 0 ? 1e5F : 1);
       }
@@ -127,7 +127,7 @@ TEMPLATE_TEST_CASE("a float cell holds all the terms that one block gives it", "
         CAPTURE(bins, term, sampled);
         std::vector<TestType> values(size, term);
         for (std::size_t i = 0; i < size; ++i) {
-          if (term == half_a_unit ? i % (1 << 19) == 0 : (i + 1) % 512 < 2) values[i] = sampled;
+          if (term == half_a_unit ? i % (1 << 19) == 0 : (i + 1) % 512 < 14) values[i] = sampled;
         }
         CHECK(are_accurate(sums_of(indices, values, bins), indices, values));
       }

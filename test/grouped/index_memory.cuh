@@ -112,6 +112,33 @@ TEST_CASE("scratch memory of exactly the size asked for will do, at an odd addre
   }
 }
 
+/// An output iterator that adds up what is written to it.
+struct adding_output {
+  using iterator_category = std::random_access_iterator_tag;
+  using value_type = void;
+  using difference_type = std::ptrdiff_t;
+  using pointer = void;
+  using reference = void;
+
+  unsigned* total;
+
+  __host__ __device__ adding_output operator*() const { return *this; }
+  __host__ __device__ adding_output operator+(difference_type /*count*/) const { return *this; }
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+  __device__ void operator=(std::uint64_t count) const { *total += static_cast<unsigned>(count); }
+};
+
+TEST_CASE("the number of items left out is written once, however many passes a table takes") {
+  use_card(make_tiny);
+  const auto indices = draw_indices<int>(100'000, 3'000'000, spread::with_strays, 1);
+  const support::buffer<int> indices_in(indices);
+  const support::buffer<unsigned> counts(3'000'000);
+  const support::buffer<unsigned> total(1);
+  cupola::histogram_async(cudaStreamPerThread, indices_in.data(), indices_in.end(), counts.data(),
+                          counts.end(), adding_output{total.data()});
+  CHECK(total.read()[0] == plain_counts(indices, std::vector<unsigned>(counts.size())).left_out);
+}
+
 TEST_CASE("a call by index may be a thread's first use of CUDA") {
   use_card(nullptr);
   index_job job(3'000'000, 1000);

@@ -58,11 +58,15 @@
 #define CUPOLA_DEVICE_DEBUG false
 #endif
 
-// Whether a kernel may call functions in other files, as under -rdc=true.
+// Whether a kernel may call functions in other files, as under -rdc=true. Kernels then have smaller
+// blocks, so they and their plans get an inline namespace of their own, and a program can mix the
+// two.
 #if defined(__CUDACC_RDC__) || defined(__CLANG_RDC__)
 #define CUPOLA_RELOCATABLE 1
+#define CUPOLA_LINKAGE relocatable
 #else
 #define CUPOLA_RELOCATABLE 0
+#define CUPOLA_LINKAGE whole
 #endif
 
 // nvcc offers this builtin in device code too, but silently compiles a kernel that calls it to

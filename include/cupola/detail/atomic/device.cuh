@@ -133,8 +133,8 @@ struct device_atomic {
 
   // Runs an operation that is one instruction, and gives it the acquire half of `order`. Before
   // Hopper an acquiring instruction is far cheaper than a fence; from Hopper on the two assemble
-  // alike. If the instruction has a wider scope than the caller asked for, a fence of the caller's
-  // scope is cheaper.
+  // alike, and the fence avoids the bugs that `ptx::use` describes. If the instruction has a wider
+  // scope than the caller asked for, a fence of the caller's scope is cheaper.
   template <thread_scope InstructionScope = Scope, class Instruction>
   static CUPOLA_DEVICE Bits single(memory_order order, Instruction instruction) {
     if constexpr (CUPOLA_SM >= 90 || InstructionScope != Scope) {

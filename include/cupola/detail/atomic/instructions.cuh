@@ -209,15 +209,14 @@ CUPOLA_DEVICE void fence_after(memory_order order) {
   }
 }
 
-/// Uses the result of an acquiring instruction, by a harmless fence that depends on it.
-/// Older PTX may be assembled for Hopper, and where the result is unused, ptxas then drops
-/// the acquire of an `atom` (12.0 to 12.4), or guards that of an `ld` by the wrong predicate
-/// (13.0).
+/// Uses the result of an acquiring instruction, by a harmless profiler event that depends on it.
+/// Older PTX may be assembled for Hopper, and where the result is unused, ptxas then drops the
+/// acquire of an `atom` (12.0 to 12.4), or guards that of an `ld` by the wrong predicate (13.0).
 template <class Bits>
 CUPOLA_DEVICE void use(const Bits& result) {
   uint32_t low = 0;
   memcpy(&low, &result, sizeof(Bits) < 4 ? sizeof(Bits) : 4);
-  asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, 167; @p fence.acq_rel.cta; }" : : "r"(low));
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, 167; @p pmevent 0; }" : : "r"(low));
 }
 
 /// With `Named`, an access tests the address's space, and names that in the instruction. Turn it

@@ -5,6 +5,7 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 template <class T>
 struct block_prefix {
@@ -25,6 +26,7 @@ CUPOLA_DEVICE block_prefix<T> scan_block(T value) {
           detail::sum_warp(of_warp)};
 }
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -18,6 +18,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// Each kind of job specializes this, with two functions:
 ///
@@ -105,6 +106,7 @@ std::size_t enqueue_and_wait(const char* name, stream_ref on, const memory_sourc
   return Counts ? *memory.word() : 0;
 }
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

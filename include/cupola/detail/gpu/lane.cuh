@@ -14,6 +14,7 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// Bit `i` says that this lane's item `i` begins a group.
 template <int Items>
@@ -153,6 +154,7 @@ class lane_values {
   lane_items<Value, Items> values_;
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

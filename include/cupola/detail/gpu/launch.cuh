@@ -14,6 +14,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// The current GPU's limits and tuning.
 struct card {
@@ -73,8 +74,8 @@ CUPOLA_DEVICE void await_previous_kernel() {
 enum class role { leader, follower };
 
 /// Every kernel is a function object, with its launch bounds in `threads` and `resident`.
-template <class Kernel, bool Relocatable = CUPOLA_RELOCATABLE>
-__global__ void __launch_bounds__(Kernel::threads, Relocatable ? 1 : Kernel::resident)
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::threads, CUPOLA_RELOCATABLE ? 1 : Kernel::resident)
     run(Kernel kernel) {
   kernel();
 }
@@ -140,6 +141,7 @@ void launch(const workspace& memory, role as, Kernel kernel, std::size_t blocks,
       "cudaLaunchKernelExC");
 }
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

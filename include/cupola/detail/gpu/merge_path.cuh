@@ -14,6 +14,7 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// How many segments are closed at a point of the path, and which value comes next.
 struct path_point {
@@ -116,6 +117,7 @@ class merge_path {
   std::uint64_t last_;
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -21,6 +21,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 template <class Groups>
 struct row_cursor;
@@ -208,6 +209,7 @@ struct row_cursor<segments<Offsets>> {
   }
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

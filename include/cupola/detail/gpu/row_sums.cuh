@@ -16,6 +16,7 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// The blocks for each SM, and their largest size. This leaves each thread the registers for eight
 /// loads in flight.
@@ -318,6 +319,7 @@ class row_sums {
   maybe<vector> open_ = maybe<vector>::none();
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -19,6 +19,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// Has a block for each slice of each band.
 template <class Groups, class Column>
@@ -204,6 +205,7 @@ void enqueue_rows(const workspace& memory, char* scratch, const Groups& groups,
                           [&](const auto& plan) { plan.enqueue(memory, scratch); });
 }
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -13,6 +13,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// Gives each head of a stretch an entry in shared memory, for its key and for the sums of the run
 /// that it ends. The first entry lacks what came before the stretch.
@@ -203,6 +204,7 @@ struct algorithm<run_reduction<Runs, Columns, KeysOut>> {
   }
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -12,6 +12,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 struct write_running_sums {
   /// Numbers are converted before they are staged, so that they can leave in whole pieces.
@@ -92,6 +93,7 @@ struct algorithm<run_scan<Runs, Columns>> {
   }
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -21,6 +21,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// A warp's stretch of runs, once it is in shared memory.
 template <class Job, class Stretch>
@@ -143,6 +144,7 @@ class runs_plan {
   pacing pacing_{};
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

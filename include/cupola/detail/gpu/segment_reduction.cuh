@@ -19,6 +19,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// A warp's walk along its part of the merge path, in rounds of one stretch.
 template <class Job>
@@ -327,6 +328,7 @@ struct algorithm<segment_reduction<Segments, Columns>> {
   }
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

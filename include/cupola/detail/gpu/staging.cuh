@@ -12,6 +12,7 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// Starts to copy a `Piece` of 4 or 16 bytes from global memory, by `cp.async` where the GPU has
 /// it.
@@ -194,6 +195,7 @@ CUPOLA_DEVICE void unstage(const T* staged, const Output& out, int size) {
   }
 }
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

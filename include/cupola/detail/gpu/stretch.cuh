@@ -13,6 +13,7 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// The type of a column's sums within a stretch, where a sum of narrow integers fits an `int`.
 template <class Column, class Value = typename Column::value_type,
@@ -189,6 +190,7 @@ struct tile_shape {
                                                        threads);
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -13,6 +13,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// The launches of a kernel whose member `states` is a `tile_states`.
 ///
@@ -72,6 +73,7 @@ class tiled_launch {
   std::uint64_t tiles_;
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -15,6 +15,7 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 template <class Input, class Index>
 CUPOLA_DEVICE value_t<Input> read(const Input& input, Index at) {
@@ -120,6 +121,7 @@ struct join_columns {
   }
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

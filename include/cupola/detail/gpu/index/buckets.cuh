@@ -14,6 +14,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// A block's work. With a team of size 0, it has none.
 struct bucket_task {
@@ -28,9 +29,9 @@ struct partial_teams {
   CUPOLA_DEVICE team operator()(unsigned partial) const { return tasks[partial].crew; }
 };
 
-/// Plans the tasks, with a block for each bucket. Number the items bucket by bucket: each
-/// `partial_items` of them get room for one partial table. A bucket with at least twice that many
-/// items is shared by a team, which has a block for each of its partials.
+/// Plans the tasks, with a block for each bucket. Imagine the items sorted by bucket: every
+/// `partial_items` of them own one partial table. A bucket with at least twice that many items is
+/// shared by a team, which has a block for each of its partials.
 template <class Cell>
 struct share_out_buckets {
   static constexpr int threads = (std::min)(512, most_threads);
@@ -124,7 +125,7 @@ struct add_up_bucket {
     const bucket_task task = tasks[blockIdx.x];
     if (task.crew.size == 0) return;
     table.template add_all<false>([&](auto add) { for_each_item(task, add); },
-                                  [&] { return all.sample(size); });
+                                  [&] { return all.sample(size, in.bins); });
     __syncthreads();
     output.take(table, task.crew, blockIdx.x);
   }
@@ -215,6 +216,7 @@ struct add_up_bucket {
   }
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

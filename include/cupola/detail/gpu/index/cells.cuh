@@ -20,6 +20,7 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// The distance from one word of a cell to the next. The first words of 32 consecutive cells then
 /// cover all the banks, and so do their second words.
@@ -130,6 +131,7 @@ struct extremum_cell : integer_cell<Word> {
   static constexpr Word reversal = Lower ? ~Word{0} : 0;
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

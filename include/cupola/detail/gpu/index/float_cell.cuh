@@ -11,8 +11,9 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
-/// A `float` or `double` taken apart. Working on its bits keeps subnormals under any flags.
+/// A `float` or `double` taken apart. Reading its bits keeps subnormal terms even under -ftz.
 template <class Float>
 struct float_fields {
   using bits = word_for_t<Float>;
@@ -63,7 +64,7 @@ struct fixed_point {
     return {std::uint64_t{cell[next_word]} << 32 | *cell, words == 3 ? cell[2 * next_word] : 0};
   }
 
-  /// Its value, if its last place is `finer` bits below that of a `Float` with this exponent field.
+  /// Its value, where a unit is 2^-`finer` ulps of a `Float` with this exponent field.
   CUPOLA_DEVICE double to_double(unsigned exponent, int finer) const {
     using fields = float_fields<Float>;
     const auto power_of_2 = [](int n) { return __hiloint2double((n + 1023) << 20, 0); };
@@ -186,6 +187,7 @@ struct float_cell {
   }
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -2,10 +2,10 @@
 
 // A table in shared memory for sums of floats.
 //
-// In most inputs nearly all the terms lie within a factor of a million. A sample finds that window
-// of exponents, and one pass adds the terms in it exactly, with one unit for the whole table. The
-// few outliers go on a list. If there are too many, each bin gets a unit of its own instead, which
-// takes two passes. The choice depends on the input alone, so the sums repeat.
+// A sample picks a window of 20 exponents, or 23 for `double`, which in most inputs holds nearly
+// all the terms. One pass adds those exactly, with one unit for the whole table. The few outliers
+// go on a list. If there are too many, each bin gets a unit of its own instead, which takes two
+// passes. The choice depends on the input alone, so the sums repeat.
 
 #include <cupola/detail/gpu/index/float_cell.cuh>
 #include <cupola/detail/gpu/index/shared_table.cuh>
@@ -17,6 +17,7 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// Terms that are set aside with their bins, in shared memory.
 template <class Float>
@@ -89,8 +90,9 @@ class float_table {
     exact().clear();
   }
 
-  /// `sample()` is one term for each thread. Copies with units of their own round differently, so
-  /// they serve only if `SameLanes` says that a term goes to the same lane in every run.
+  /// `sample()` returns this thread's sample. With two passes each copy of a bin has its own unit,
+  /// so rounding depends on which copy gets a term. Copies are then used only if `SameLanes` says
+  /// that each term reaches the same lane in every run.
   template <bool SameLanes, class Terms, class Sample>
   CUPOLA_DEVICE void add_all(Terms terms, Sample sample) {
     if (find_window(sample())) {
@@ -123,8 +125,8 @@ class float_table {
   }
 
  private:
-  /// The exponents in the window. A cell's other bits hold the sign, the flag, a significand and
-  /// the growth of the sum.
+  /// How many exponents the window spans. The rest of a cell's bits hold the sign, the flag for not
+  /// being empty, a significand, and the growth of the sum.
   static constexpr unsigned window =
       32 * fixed_point<Float>::words - 2 - fields::digits - float_cell<Float>::most_terms_log2 + 1;
 
@@ -140,9 +142,9 @@ class float_table {
     return top - (lowest_ + margin) * step < (window - margin) * step || bits == 0;
   }
 
-  /// Ends the window two exponents above the largest of the samples. Returns whether they promise a
-  /// short list. Terms near the lower end count against that, since the sample is too small to show
-  /// the rarer ones below.
+  /// Ends the window two exponents above the largest finite sample, and returns whether at most
+  /// three samples miss it. Its lowest three exponents count as misses, since samples there suggest
+  /// unsampled terms below.
   CUPOLA_DEVICE bool find_window(Float sample) {
     __shared__ int of_warps[warp_size];
     const unsigned if_finite = fields(sample).exponent() % fields::not_finite;
@@ -151,12 +153,13 @@ class float_table {
     __syncthreads();
     const auto highest =
         static_cast<unsigned>(detail::max_warp(of_warps[lane_id() % (most_threads / warp_size)]));
-    // It starts high enough for the reciprocal of the unit to be a `Float`.
+    // It must start high enough that 1 / unit does not overflow.
     lowest_ = (::max)((::min)(highest + 3, fields::not_finite), window + fields::digits) - window;
     return __syncthreads_count(!fits(sample, 3) && fields(sample).all != fields::sign) <= 3;
   }
 
-  /// A term that fits, in units of half the last place of the window's first exponent.
+  /// Converts a term that fits to fixed point. The unit is half an ulp of the window's lowest
+  /// exponent, so the result is even.
   CUPOLA_DEVICE fixed_point<Float> in_units(Float term) const {
     if constexpr (sizeof(Float) == 4) {
       const float per_unit = __uint_as_float((2 * 127 + 24 - lowest_) << 23);
@@ -212,6 +215,7 @@ unsigned copies_for(const index_tuning& tuned, std::size_t bins, std::size_t ite
   return copies;
 }
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

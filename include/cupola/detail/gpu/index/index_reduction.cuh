@@ -19,6 +19,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// The cell in shared memory for a column's values, or void if their order matters.
 template <class Column>
@@ -61,7 +62,7 @@ class table_plan {
   using by_partition = partition_plan<input, Column>;
 
  public:
-  /// Each `row_width` items count as one if they are left out.
+  /// For rows the items are elements, so the number that are left out is divided by `row_width`.
   table_plan(const Groups& groups, const Column& column, unsigned row_width = 1)
       : groups_(groups), column_(column), row_width_(row_width) {}
 
@@ -183,6 +184,7 @@ struct algorithm<index_reduction<Groups, tuple<Column...>>> {
   }
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -14,6 +14,7 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// Consecutive bins of the output.
 struct bin_range {
@@ -125,10 +126,13 @@ struct items {
     if constexpr (!Cell::counts) to.template load<Whole>(values, first, last);
   }
 
-  /// A term for each thread of the block, from all over the first `size` items.
-  CUPOLA_DEVICE typename Cell::term sample(std::uint64_t size) const {
-    if (size == 0) return {};
-    return term_of(gpu::read(values, threadIdx.x * size / most_threads));
+  /// A term for each thread of the block, from all over the first `size` items, or zero for an item
+  /// outside `bins`. The small offset keeps the samples of rows from all being one element.
+  CUPOLA_DEVICE typename Cell::term sample(std::uint64_t size, const bin_range& bins) {
+    const std::uint64_t at = threadIdx.x * size / most_threads + threadIdx.x % 13;
+    if (at >= size) return {};
+    const auto term = term_of(gpu::read(values, at));
+    return bins.local_bin(binning(gpu::read(indices, at))) < bins.size ? term : 0;
   }
 
   static CUPOLA_DEVICE typename Cell::term term_of(const value_type& value) {
@@ -151,6 +155,7 @@ CUPOLA_DEVICE void with_constant(bool condition, Work work) {
   condition ? work(std::true_type{}) : work(std::false_type{});
 }
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -17,6 +17,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// The blocks that share a range of bins. They have consecutive partials.
 struct team {
@@ -41,7 +42,7 @@ struct table_output {
 
   /// An upper bound on the parts in all the partials, for any plan on any GPU.
   static std::size_t most_parts(std::size_t items, std::size_t bins) {
-    const std::size_t tables = 3 * card::most_multiprocessors / 2 + 3 * items / Cell::most_terms;
+    const std::size_t tables = 3 * card::most_multiprocessors / 2 + 4 * items / Cell::most_terms;
     return (std::min)(4 * items, tables * (std::min)(padded(2 * bins + 1),
                                                      card::most_shared_bytes /
                                                          shared_table<Cell>::cell_bytes));
@@ -92,19 +93,20 @@ struct left_out {
 template <class Cell, class Column, class Teams, class CountOut>
 struct merge_tables {
   static constexpr int threads =
-      (std::min)(768, most_threads);  // with more, its batch of loads spills
+      (std::min)(704, most_threads);  // with more, its batch of loads spills
   static constexpr int resident = 1;
 
   table_output<Cell, Column> output;
   Teams team_of;
   const std::uint64_t* kept;
-  std::size_t counts;
+  std::size_t counts;  ///< in `kept`, or 0 if a later launch reports
   left_out<CountOut> report;
 
   CUPOLA_DEVICE void operator()() {
     gpu::await_previous_kernel();
     if constexpr (is_wanted<CountOut>) {
-      if (blockIdx.x == 0 && threadIdx.x >= threads - warp_size) report.write(kept, counts);
+      if (counts != 0 && blockIdx.x == 0 && threadIdx.x >= threads - warp_size)
+        report.write(kept, counts);
     }
     const team mine = team_of(blockIdx.x);
     if (mine.size < 2) return;
@@ -173,6 +175,7 @@ struct merge_tables {
   }
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -13,6 +13,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// A table with more buckets than a tile can sort into is done in windows, each with a pass over
 /// the input.
@@ -87,7 +88,7 @@ class partition_plan {
                   tiles.buckets + partials_, table::bytes_for(bucket_size(), copies_));
       gpu::launch(memory, role::follower,
                   merge_tables<cell, Column, partial_teams, CountOut>{
-                      output, {tasks}, kept, window + 1, report},
+                      output, {tasks}, kept, window + 1 == windows_ ? windows_ : 0, report},
                   partials_);
     }
   }
@@ -128,6 +129,7 @@ class partition_plan {
   scratch_layout::array<std::uint64_t> kept_{};
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

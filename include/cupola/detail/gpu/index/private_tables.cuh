@@ -15,6 +15,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// The teams of the slices, whose partials follow one another.
 struct slice_teams {
@@ -71,7 +72,7 @@ struct fill_private_table {
         if (!cell::counts && bin >= mine.bins.size) ++missed;
       });
     };
-    table.template add_all<true>(terms, [&] { return input.sample(count); });
+    table.template add_all<true>(terms, [&] { return input.sample(count, mine.bins); });
     if (missed != 0) ::atomicAdd(&missed_by_block, missed);
     __syncthreads();
 
@@ -186,7 +187,7 @@ class private_plan {
   /// bins, which bounds the number of blocks.
   static std::size_t most_bytes(std::size_t size, std::size_t bins) {
     const std::size_t blocks =
-        2 * card::most_multiprocessors + 3 * size / cell::most_terms + bins / 1000;
+        2 * card::most_multiprocessors + 4 * size / cell::most_terms + bins / 1000;
     return output_type::most_parts(size, bins) * sizeof(typename cell::part) + 8 * blocks +
            2 * scratch_needs::alignment;
   }
@@ -236,6 +237,7 @@ class private_plan {
   scratch_layout::array<std::uint64_t> kept_{};
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -12,6 +12,7 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// Goes through rows element by element. `locate(row, element)` gives an iterator to each.
 template <class Value, class Locate>
@@ -26,7 +27,7 @@ struct element_iterator {
   unsigned width;
   std::uint64_t reciprocal = ~std::uint64_t{0} / width;  ///< which spares kernels a division
   std::uint64_t at = 0;
-  /// It is kept, because the proxy that it returns may refer to it.
+  /// Stored rather than made in `operator*`, because a proxy reference may point into its iterator.
   mutable decltype(locate(0, 0)) current = locate(0, 0);
 
   CUPOLA_CALLS_USER_CODE
@@ -55,7 +56,8 @@ struct locate_element {
   }
 };
 
-/// Locates an element's bin, and is itself the iterator to it.
+/// Serves both as a `Locate` and as the iterator that it returns, whose value is the bin of an
+/// element, or ~0 if its row is left out.
 template <class Groups>
 struct locate_bin {
   Groups rows;
@@ -96,6 +98,7 @@ auto elements_of_column(const column<Sum, Values, Out, Op, Init, row_shape>& row
                                             {}};
 }
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -10,6 +10,7 @@
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// A bin has several copies where there is room, side by side, and each lane keeps to one of them.
 /// With 32 copies no two lanes ever meet in a bank, however alike their bins are.
@@ -114,6 +115,7 @@ class shared_table {
   unsigned my_copy_;  // the address of bin 0
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -26,6 +26,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// An array of 32-bit integers, or of 64-bit ones where a call has too many items or bins for
 /// those. Deciding at run time keeps every kernel around the sort from being compiled twice.
@@ -297,6 +298,7 @@ class sorted_plan {
   scratch_layout::array<char> rest_{};
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola

@@ -16,6 +16,7 @@ CUPOLA_BEGIN_HIDDEN
 namespace cupola {
 inline namespace CUPOLA_ABI {
 namespace detail::gpu {
+inline namespace CUPOLA_LINKAGE {
 
 /// The sorted tiles in scratch memory. A bucket has a segment of each, in no particular order.
 template <class Cell>
@@ -204,6 +205,7 @@ struct sort_tile {
   }
 };
 
+}  // namespace CUPOLA_LINKAGE
 }  // namespace detail::gpu
 }  // namespace CUPOLA_ABI
 }  // namespace cupola
