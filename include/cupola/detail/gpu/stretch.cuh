@@ -105,7 +105,8 @@ class stretch<Key, tuple<Column...>, Result, LaneBytes> {
   template <std::size_t Index>
   static constexpr int column_offset = [] {
     const auto area = [](int room) {
-      return int(gpu::round_up(std::size_t(size * room), alignment));
+      return static_cast<int>(
+          gpu::round_up(std::size_t{size} * static_cast<unsigned>(room), alignment));
     };
     [[maybe_unused]] int i = 0;
     int offset = area(key_room);
