@@ -93,7 +93,7 @@ struct left_out {
 template <class Cell, class Column, class Teams, class CountOut>
 struct merge_tables {
   static constexpr int threads =
-      (std::min)(704, most_threads);  // with more, its batch of loads spills
+      (std::min)(640, most_threads);  // with more, its batch of loads spills
   static constexpr int resident = 1;
 
   table_output<Cell, Column> output;
