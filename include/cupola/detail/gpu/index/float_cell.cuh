@@ -141,13 +141,13 @@ struct float_cell {
   }
 
   static CUPOLA_DEVICE double read(const word* cell) {
-    auto sum = fixed_point<Float>::read(cell);
     const unsigned upper = cell[top];
     if (upper == 0) return none();
     if (scale_of(upper) == fields::not_finite)
       return __uint_as_float(*cell == 1 ? 0x7f800000 : *cell == 2 ? 0xff800000 : 0x7fffffff);
-    sum.high = upper % (2 * bias) - bias;
-    if constexpr (words == 2) sum.low = std::uint64_t{sum.high} << 32 | *cell;
+    const unsigned high = upper % (2 * bias) - bias;
+    const std::uint64_t second = words == 2 ? high : cell[next_word];
+    const fixed_point<Float> sum{second << 32 | *cell, high};
     return sum.to_double(scale_of(upper), finer);
   }
 

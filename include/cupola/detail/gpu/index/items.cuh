@@ -95,12 +95,12 @@ struct items {
 
   static constexpr int value_bytes = Cell::counts ? 0 : sizeof(value_type);
   static constexpr int bytes = int{sizeof(index_type)} + value_bytes;
+  static constexpr bool has_pointers = std::is_pointer_v<typename Groups::indices_type> &&
+                                       (Cell::counts || std::is_pointer_v<Values>);
   /// The items of a vector. Iterators that are not pointers are read one item for each lane, which
   /// is likeliest to coalesce.
-  static constexpr int width = std::is_pointer_v<typename Groups::indices_type> &&
-                                       (Cell::counts || std::is_pointer_v<Values>)
-                                   ? 16 / (std::max)(int{sizeof(index_type)}, value_bytes)
-                                   : 1;
+  static constexpr int width =
+      has_pointers ? 16 / (std::max)(int{sizeof(index_type)}, value_bytes) : 1;
 
   static constexpr bool has_bin_numbers = std::is_empty_v<typename Groups::binning_type>;
 

@@ -84,8 +84,9 @@ struct fill_private_table {
 
  private:
   /// A thread's vectors in a round. It loads the next round while it adds one.
-  static constexpr unsigned depth =
-      std::clamp((Items::has_bin_numbers ? 64 : 32) / (Items::width * Items::bytes), 1, 8);
+  static constexpr unsigned depth = std::clamp(
+      (Items::has_bin_numbers && Items::has_pointers ? 64 : 32) / (Items::width * Items::bytes), 1,
+      8);
 
   struct round {
     typename Items::index_vector indices[depth];
@@ -107,19 +108,22 @@ struct fill_private_table {
   template <bool Aligned, class Visit>
   static CUPOLA_DEVICE void for_whole_vectors(const Items& input, unsigned vectors, bool backwards,
                                               Visit visit) {
-    const auto for_each_vector = [&](unsigned start, auto use) {
-#pragma unroll
-      for (unsigned i = 0; i < depth; ++i) {
-        const unsigned vector = start + i * threads + threadIdx.x;
-        if (vector < vectors) use(i, vector * Items::width);
-      }
+    const auto vector_at = [](unsigned start, unsigned i) {
+      return start + i * threads + threadIdx.x;
     };
     round next{};
     const auto load = [&](unsigned start) {
-      for_each_vector(start, [&](unsigned i, unsigned item) {
+      if (!Items::has_pointers && start >= vectors) return;
+#pragma unroll
+      for (unsigned i = 0; i < depth; ++i) {
+        // An iterator may compute with what it loads, and a branch around that would make the next
+        // load wait. So it reads the last item again instead.
+        if (Items::has_pointers && vector_at(start, i) >= vectors) continue;
+        const unsigned item = Items::has_pointers ? vector_at(start, i) * Items::width
+                                                  : (::min)(vector_at(start, i), vectors - 1);
         next.indices[i].template load<Aligned>(input.indices, item, UINT32_MAX);
         input.template load<Aligned>(next.values[i], item, UINT32_MAX);
-      });
+      }
     };
     // Going backwards ends by wrapping around to a start beyond the vectors.
     constexpr unsigned size = depth * threads;
@@ -131,11 +135,13 @@ struct fill_private_table {
     for (; start < vectors; start += step) {
       const round now = next;
       load(start + step);
-      for_each_vector(start, [&](unsigned i, unsigned /*item*/) {
+#pragma unroll
+      for (unsigned i = 0; i < depth; ++i) {
+        if (vector_at(start, i) >= vectors) continue;
 #pragma unroll
         for (int j = 0; j < Items::width; ++j)
           visit(now.indices[i][j], Items::term_of(now.values[i], j));
-      });
+      }
     }
   }
 };

@@ -14,88 +14,92 @@ inline namespace CUPOLA_ABI {
 namespace detail::gpu {
 inline namespace CUPOLA_LINKAGE {
 
-/// Goes through rows element by element. `locate(row, element)` gives an iterator to each.
-template <class Value, class Locate>
-struct element_iterator {
+/// What the iterators over all the elements of some rows have in common. They only go forwards.
+template <class Value>
+struct element_cursor {
   using iterator_category = std::random_access_iterator_tag;
   using value_type = Value;
   using difference_type = std::ptrdiff_t;
   using pointer = void;
   using reference = void;
 
-  Locate locate;
   unsigned width;
-  std::uint64_t reciprocal = ~std::uint64_t{0} / width;  ///< which spares kernels a division
-  std::uint64_t at = 0;
+  unsigned reciprocal = ~0U / width;
+  unsigned element = 0;
+
+  /// Moves on by `count` elements, and returns the number of rows that it passes. In the kernels'
+  /// loops the compiler knows that `count` has 32 bits, and keeps only the two multiplications.
+  CUPOLA_HOST_DEVICE difference_type advance(difference_type count) {
+    const auto below = [&](unsigned n) {
+      return static_cast<unsigned>(std::uint64_t{n} * reciprocal >> 32);
+    };
+    // For 32 bits, `rows` may be one short.
+    const difference_type rows =
+        count >> 32 == 0 ? below(static_cast<unsigned>(count)) : count / width;
+    const unsigned rest = element + static_cast<unsigned>(count - rows * width);
+    const unsigned more = below(rest + 1);
+    element = rest - more * width;
+    return rows + more;
+  }
+};
+
+template <class Elements>
+struct element_iterator : element_cursor<value_t<Elements>> {
   /// Stored rather than made in `operator*`, because a proxy reference may point into its iterator.
-  mutable decltype(locate(0, 0)) current = locate(0, 0);
+  mutable Elements current;
+  std::ptrdiff_t stride;
 
   CUPOLA_CALLS_USER_CODE
   CUPOLA_HOST_DEVICE decltype(auto) operator*() const { return *current; }
 
   CUPOLA_CALLS_USER_CODE
-  CUPOLA_HOST_DEVICE element_iterator operator+(difference_type count) const {
-    const std::uint64_t to = at + static_cast<std::uint64_t>(count);
-#if CUPOLA_SM
-    const std::uint64_t row = __umul64hi(to + 1, reciprocal);
-#else
-    const std::uint64_t row = to / width;
-#endif
-    return {locate, width, reciprocal, to, locate(row, static_cast<unsigned>(to - row * width))};
+  CUPOLA_HOST_DEVICE element_iterator operator+(std::ptrdiff_t count) const {
+    element_cursor<value_t<Elements>> moved = *this;
+    const std::ptrdiff_t rows = moved.advance(count);
+    const auto across = static_cast<int>(moved.element - this->element);
+    return {moved, detail::advanced(current, rows * stride + across), stride};
   }
 };
 
-template <class Elements>
-struct locate_element {
-  Elements first;
-  std::ptrdiff_t stride;
-
-  CUPOLA_CALLS_USER_CODE
-  CUPOLA_HOST_DEVICE Elements operator()(std::uint64_t row, unsigned element) const {
-    return detail::advanced(first, static_cast<std::ptrdiff_t>(row) * stride + element);
-  }
-};
-
-/// Serves both as a `Locate` and as the iterator that it returns, whose value is the bin of an
-/// element, or ~0 if its row is left out.
+/// Gives the bin of each element, or ~0 if its row is left out.
 template <class Groups>
-struct locate_bin {
-  Groups rows;
-  unsigned width;
-  std::uint64_t row = 0;
-  unsigned element = 0;
-
-  CUPOLA_CALLS_USER_CODE
-  CUPOLA_HOST_DEVICE locate_bin operator()(std::uint64_t in_row, unsigned at) const {
-    return {rows, width, in_row, at};
-  }
+struct element_bins : element_cursor<unsigned> {
+  typename Groups::indices_type index;
+  unsigned bins;  ///< of the rows
 
   CUPOLA_CALLS_USER_CODE
   CUPOLA_HOST_DEVICE unsigned operator*() const {
-    const auto index = detail::advanced(rows.indices, row);
-    const auto bin = rows.binning(static_cast<typename Groups::index_type>(*index));
-    return bin < static_cast<unsigned>(rows.bins) ? static_cast<unsigned>(bin) * width + element
-                                                  : ~0U;
+    const auto bin =
+        typename Groups::binning_type{}(static_cast<typename Groups::index_type>(*index));
+    return bin < bins ? static_cast<unsigned>(bin) * width + element : ~0U;
+  }
+
+  CUPOLA_CALLS_USER_CODE
+  CUPOLA_HOST_DEVICE element_bins operator+(std::ptrdiff_t count) const {
+    element_cursor<unsigned> moved = *this;
+    const std::ptrdiff_t rows = moved.advance(count);
+    return {moved, detail::advanced(index, rows), bins};
   }
 };
 
 /// The output must have fewer than 2^32 elements.
 template <class Groups>
-auto groups_of_elements(const Groups& rows, unsigned width) {
-  using bins = element_iterator<unsigned, locate_bin<Groups>>;
-  return indexed<bins, bin_numbers<unsigned>>{
-      rows.size * width, rows.bins * width, bins{{rows, width}, width}, {}};
+indexed<element_bins<Groups>, bin_numbers<unsigned>> groups_of_elements(const Groups& rows,
+                                                                        unsigned width) {
+  return {rows.size * width,
+          rows.bins * width,
+          {{width}, rows.indices, static_cast<unsigned>(rows.bins)},
+          {}};
 }
 
 template <class Sum, class Values, class Out, class Op, class Init>
-auto elements_of_column(const column<Sum, Values, Out, Op, Init, row_shape>& rows, unsigned width) {
-  using values = element_iterator<value_t<Values>, locate_element<Values>>;
-  using out = element_iterator<value_t<Out>, locate_element<Out>>;
-  return column<Sum, values, out, Op, Init>{values{{rows.values, rows.shape.values_stride}, width},
-                                            out{{rows.out, rows.shape.out_stride}, width},
-                                            rows.op,
-                                            rows.init,
-                                            {}};
+column<Sum, element_iterator<Values>, element_iterator<Out>, Op, Init> elements_of_column(
+    const column<Sum, Values, Out, Op, Init, row_shape>& rows, unsigned width) {
+  return {{{width}, rows.values, rows.shape.values_stride},
+          {{width}, rows.out, rows.shape.out_stride},
+          rows.op,
+          rows.init,
+          {}};
 }
 
 }  // namespace CUPOLA_LINKAGE
