@@ -17,7 +17,8 @@ provide() {
   [[ -e $folder/.complete ]] && return
   have micromamba || missing "$description, or micromamba to have it fetched"
   echo "Installing $description into $folder" >&2
-  micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge "$@" >&2
+  micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge "$@" >&2 ||
+    missing "$description, which micromamba could not fetch"
   touch "$folder/.complete"
 }
 
