@@ -1,6 +1,9 @@
 add_suite(atomic_host SOURCES host.cpp host_process.cpp interface.cpp LINK toolkit_headers
   SANITIZE thread)
-add_suite(atomic LINK with_cuda
+# A target of its own, so that CI can give it to the oldest nvcc.
+add_library(atomic_variables OBJECT variables.cu)
+target_link_libraries(atomic_variables PRIVATE with_cuda test_main)
+add_suite(atomic LINK with_cuda atomic_variables
   SOURCES device.cu serial.cu ordering.cu owner.cu packed.cu progress.cu tally.cu tally_kinds.cu
     tally_cache.cu carry.cpp)
 

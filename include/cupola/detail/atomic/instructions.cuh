@@ -13,7 +13,7 @@
 // Naming the space where the compiler knows it gives the same code as atomicAdd.
 #define CUPOLA_PTX_SPACE(head, tail, operands, name_shared)                                       \
   if (Named && is_global(address)) {                                                              \
-    asm volatile(head ".global" tail : operands(__cvta_generic_to_global(address)) : "memory");   \
+    asm volatile(head ".global" tail : operands(to_global(address)) : "memory");                  \
   } else if (Named && (name_shared) && is_shared(address)) {                                      \
     asm volatile(head ".shared" tail : operands(__cvta_generic_to_shared(address)) : "memory");   \
   } else {                                                                                        \
@@ -66,8 +66,7 @@
 
 // The addition of a pair of floats, which exists for global memory alone.
 #define CUPOLA_PTX_GLOBAL(head, tail)                                                             \
-  asm volatile(head ".global" tail : "=l"(result) : "l"(__cvta_generic_to_global(address)), "l"(a) \
-               : "memory");
+  asm volatile(head ".global" tail : "=l"(result) : "l"(to_global(address)), "l"(a) : "memory");
 
 #define CUPOLA_PTX_PAIR(head, arguments)                                                          \
   CUPOLA_PTX_SCOPE(CUPOLA_PTX_GLOBAL, "{ .reg .f32 x, y; mov.b64 {x, y}, %2; " head,              \
@@ -75,8 +74,8 @@
 
 #define CUPOLA_PTX_VECTOR(head, tail)                                                             \
   asm volatile(head ".global" tail " [%0], {%1, %2, %3, %4};" :                                   \
-               : "l"(__cvta_generic_to_global(address)), "r"(words[0]), "r"(words[1]),            \
-                 "r"(words[2]), "r"(words[3]) : "memory");
+               : "l"(to_global(address)), "r"(words[0]), "r"(words[1]), "r"(words[2]),            \
+                 "r"(words[3]) : "memory");
 
 #define CUPOLA_PTX_HALVES(name)                                                                   \
   if constexpr (is_one_of<Float, __half>) {                                                       \
@@ -170,6 +169,18 @@ CUPOLA_DEVICE uint32_t low_half(const void* address) {
                                                   : reinterpret_cast<uintptr_t>(address));
 }
 
+/// An address within global memory. Where `space_test` hides its answer, the optimizer sees this
+/// applied to `__shared__` variables too, and crashes on the intrinsic. So it gets PTX instead.
+CUPOLA_DEVICE uint64_t to_global(const void* address) {
+  uint64_t global = 0;
+  if constexpr (CUPOLA_TOOLKIT >= 1204) {
+    global = __cvta_generic_to_global(address);
+  } else {
+    asm("cvta.to.global.u64 %0, %1;" : "=l"(global) : "l"(address));
+  }
+  return global;
+}
+
 /// A pointer to an address within shared memory. nvcc 12.0 can crash on the intrinsic, so it gets
 /// PTX instead. 12.9 is the oldest toolkit that is known to be free of this.
 CUPOLA_DEVICE void* from_shared(uint64_t address) {
@@ -186,7 +197,7 @@ CUPOLA_DEVICE void* from_shared(uint64_t address) {
 /// track of the space.
 CUPOLA_DEVICE void* word_around(void* address) {
   constexpr uintptr_t mask = ~uintptr_t{3};
-  if (is_global(address)) return __cvta_global_to_generic(__cvta_generic_to_global(address) & mask);
+  if (is_global(address)) return __cvta_global_to_generic(to_global(address) & mask);
   if (is_shared(address)) return from_shared(__cvta_generic_to_shared(address) & mask);
   return static_cast<char*>(address) - reinterpret_cast<uintptr_t>(address) % 4;
 }
