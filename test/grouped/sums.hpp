@@ -157,7 +157,8 @@ TEMPLATE_LIST_TEST_CASE("integers that go to a floating output cannot wrap", "",
   CHECK(is_exact<TestType, int, float, users_plus>({-30'000, 1000, 16}));
   CHECK(is_exact<TestType, std::int64_t, double>({-1000, 30'000, 48}));
   CHECK(is_exact<TestType, std::uint64_t, float>({0, 65'535, 48}));
-#if CUPOLA_INT128
+// Clang's device code cannot convert between 128-bit integers and floats.
+#if CUPOLA_INT128 && !defined(__CUDA__)
   CHECK(is_exact<TestType, __int128_t, double>({-1000, 30'000, 112}));
 #endif
   CHECK(is_exact<TestType, std::uint8_t, __nv_bfloat16>({0, 100, 0}));
