@@ -60,6 +60,11 @@ CUPOLA_HOST_DEVICE constexpr int segments_lane_bytes(int columns) {
 inline constexpr int gathering_lane_bytes = 100;
 /// The registers for a lane's items of one column.
 inline constexpr int lane_register_bytes = 176;
+/// The bytes that a lane loads at a time to fill a table. Items that need no computing leave
+/// registers for more, except on Volta, which has no uniform registers and would spill.
+CUPOLA_HOST_DEVICE constexpr int table_lane_bytes(int sm, bool plain_items) {
+  return plain_items && sm >= 75 ? 64 : 32;
+}
 
 struct segments_tuning {
   int warps;              ///< for each SM
