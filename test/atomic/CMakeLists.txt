@@ -29,8 +29,12 @@ endif()
 add_misuse_tests(misuse.cpp)
 add_misuse_tests(misuse.cu)
 
-# Each of those mistakes gets one error, and no second.
+# Each of those mistakes gets one error, and no second. With a toolkit that is too old for 16-byte
+# types as well, one case makes two mistakes.
 get_directory_property(misuses TESTS)
+if(CUDAToolkit_VERSION VERSION_LESS 12.4)
+  list(FILTER misuses EXCLUDE REGEX WIDE_BEFORE_HOPPER)
+endif()
 set_tests_properties(${misuses} PROPERTIES FAIL_REGULAR_EXPRESSION "error: .*error: ")
 
 # What the compiler makes of each operation, which needs no GPU to read.

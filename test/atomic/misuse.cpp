@@ -1,5 +1,7 @@
 #include <cupola/atomic.hpp>
 
+#include <vector_types.h>
+
 #include <cstddef>
 #include <string>
 

@@ -86,8 +86,8 @@ TEST_CASE("the blocks that a kernel asks for fit each architecture's SM, and do 
       CHECK(k.resident * k.threads * k.registers <= 1 << 16);
       CHECK(k.resident * (k.shared_bytes + dynamic_bytes(name, sm) + reserved_bytes) <=
             most.shared_bytes);
-      CHECK(k.spilled_bytes <=
-            (CUDART_VERSION < 12010 ? 4 : 0));  // 12.0 spills a word in run lengths
+      // 12.0 spills a word in run lengths for sm_90, and 12.8 and 12.9 one in sort_tile for sm_100.
+      CHECK(k.spilled_bytes <= (CUDART_VERSION < 13000 ? 4 : 0));
       ++checked;
     }
     CHECK(checked >= 25);
