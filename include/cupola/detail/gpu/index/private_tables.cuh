@@ -83,11 +83,10 @@ struct fill_private_table {
   }
 
  private:
+  static constexpr int lane_bytes =
+      table_lane_bytes(CUPOLA_SM, (Items::has_bin_numbers && Items::has_pointers));
   /// A thread's vectors in a round. It loads the next round while it adds one.
-  static constexpr unsigned depth =
-      std::clamp(table_lane_bytes(CUPOLA_SM, Items::has_bin_numbers&& Items::has_pointers) /
-                     (Items::width * Items::bytes),
-                 1, 8);
+  static constexpr unsigned depth = std::clamp(lane_bytes / (Items::width * Items::bytes), 1, 8);
 
   struct round {
     typename Items::index_vector indices[depth];
