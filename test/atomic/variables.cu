@@ -57,6 +57,7 @@ __global__ void in_shared(int* found) {
   use(variable, found);
 }
 
+// Memcheck reports the rest of a narrow variable's word, as docs/emulation.md explains.
 template <class T>
 __device__ T global_variable;
 

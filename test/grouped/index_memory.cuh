@@ -255,7 +255,8 @@ TEST_CASE("cupola keeps what the largest call by index needed, until it is relea
   small.enqueue(streams[0]);
   CHECK(large.is_right());
   CHECK(meter.lost() >= 128);  // the sort's 17 bytes an item and 8 a bin make 138 MiB
-  CHECK(meter.lost() <= 138 + 40);
+  // A pool grows in steps of 32 MiB, and the kept memory may start and end inside one.
+  CHECK(meter.lost() <= 138 + 2 * 32);
   cupola::release_memory();
   CHECK(meter.lost() <= 2);
 }
